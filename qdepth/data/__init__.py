@@ -1,0 +1,1 @@
+"""Users' files: tables, grids, targets and logged trajectories."""

@@ -1,0 +1,1 @@
+"""Decision problems whose optimal values are known exactly, and simulators."""

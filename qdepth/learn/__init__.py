@@ -1,0 +1,1 @@
+"""Regressors, and the backward recursion that fits Q-functions with them."""
