@@ -1,0 +1,3 @@
+from .layer import Layer as Layer
+from .network import ReluNetwork as ReluNetwork
+from .storage import load as load

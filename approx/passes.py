@@ -1,0 +1,66 @@
+"""The two reference passes through a list of layers: in float64, and in exact rational arithmetic."""
+
+from collections.abc import Callable, Sequence
+from fractions import Fraction
+
+import numpy as np
+
+from .layer import Array, Layer
+
+# A tile of activations holds about this many values, so that it stays in the processor's cache.
+TILE_VALUES = 1 << 16
+MIN_TILE_POINTS = 16
+MAX_TILE_VALUES = 1 << 23
+
+
+def tile_points(layers: Sequence[Layer]) -> int:
+    """How many points to run at once through `layers`."""
+    widest = max(1, layers[0].n_inputs, *(layer.n_outputs for layer in layers))
+    return max(1, min(max(MIN_TILE_POINTS, TILE_VALUES // widest), MAX_TILE_VALUES // widest))
+
+
+def float_pass(layers: Sequence[Layer], n_points: int, first: Callable[[slice], Array]) -> Array:
+    """Outputs of shape (n_points, outputs), computed a tile of points at a time.
+
+    `first(rows)` gives a new array of the first layer's pre-activations at those points, as columns.
+    """
+    outputs = np.empty((n_points, layers[-1].n_outputs))
+    step = tile_points(layers)
+    for start in range(0, n_points, step):
+        rows = slice(start, start + step)
+        outputs[rows] = finish(layers[1:], first(rows)).T
+    return outputs
+
+
+def finish(layers: Sequence[Layer], columns: Array) -> Array:
+    """Run `layers` on the pre-activations of the layer before them, which are overwritten."""
+    for layer in layers:
+        columns = layer.affine(np.maximum(columns, 0.0, out=columns))
+    return columns
+
+
+def rational_pass(layers: Sequence[Layer], points: Sequence[Sequence[Fraction]]) -> list[list[Fraction]]:
+    """The outputs at each point with no rounding at all: every float64 weight is a rational number."""
+    values = [dict(enumerate(point)) for point in points]
+    for position, layer in enumerate(layers):
+        values = _rational_layer(layer, values)
+        if position < len(layers) - 1:
+            values = [{unit: value for unit, value in sums.items() if value > 0} for sums in values]
+    return [[sums.get(unit, Fraction(0)) for unit in range(layers[-1].n_outputs)] for sums in values]
+
+
+def _rational_layer(layer: Layer, points: list[dict[int, Fraction]]) -> list[dict[int, Fraction]]:
+    """Pre-activations by unit, visiting only the weights that leave a live unit."""
+    by_source = layer.weight.tocsc()
+    starts, targets, weights = by_source.indptr.tolist(), by_source.indices.tolist(), by_source.data.tolist()
+    exact = {weight: Fraction(weight) for weight in set(weights)}
+    biases = {unit: Fraction(bias) for unit, bias in enumerate(layer.bias.tolist()) if bias}
+    results = []
+    for live in points:
+        sums = dict(biases)
+        for source, value in live.items():
+            for entry in range(starts[source], starts[source + 1]):
+                term, target = exact[weights[entry]] * value, targets[entry]
+                sums[target] = sums[target] + term if target in sums else term
+        results.append(sums)
+    return results
