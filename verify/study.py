@@ -34,7 +34,9 @@ class Run:
 
     def pick(self, quick: T, standard: T, paper: T | None = None) -> T:
         """The setting for this run's scale. `paper` is `standard` unless given."""
-        return {"quick": quick, "standard": standard, "paper": standard if paper is None else paper}[self.scale]
+        return {"quick": quick, "standard": standard, "paper": standard if paper is None else paper}[
+            self.scale
+        ]
 
     def sweep(self, trial: Callable[..., Any], *, seeds: int | None = None, **settings: Any) -> pd.DataFrame:
         """`verify.sweep`, with this run's seed, workers and store."""
@@ -88,6 +90,13 @@ class Findings:
     figures: Sequence[Figure] = ()
     tables: Sequence[Table] = ()
 
+    def statements(self) -> list[tuple[Bound, list[Claim]]]:
+        """Each form of each statement once, with the claims about it."""
+        groups: dict[tuple[str, str, str], list[Claim]] = {}
+        for claim in self.claims:
+            groups.setdefault((claim.bound.name, claim.bound.form, claim.bound.latex()), []).append(claim)
+        return [(claims[0].bound, claims) for claims in groups.values()]
+
 
 @dataclass(frozen=True)
 class Study:
@@ -99,6 +108,7 @@ class Study:
         measure: Runs the trials and returns tidy tables of numbers, by name.
         summarise: Judges and draws those numbers. It runs nothing random.
         long: Whether it runs only when named, or with `all`.
+        file: The user's file that it was loaded from, if any.
     """
 
     name: str
@@ -106,3 +116,9 @@ class Study:
     measure: Callable[[Run], Measurements] = field(repr=False)
     summarise: Callable[[Measurements], Findings] = field(repr=False)
     long: bool = False
+    file: str | None = field(default=None, repr=False)
+
+    def examine(self, run: Run) -> tuple[Measurements, Findings]:
+        """Both halves, one after the other."""
+        measurements = self.measure(run)
+        return measurements, self.summarise(measurements)

@@ -1,0 +1,42 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from qdepth.cli.output import Device, Json, Seed, print_json
+from qdepth.cli.running import STORE, Jobs, Scale, ScaleOption, Scheduler, make_run
+
+STUDIES = "Names of studies, your own .py files, `default` (the short ones) or `all`."
+
+
+def command(
+    names: Annotated[list[str] | None, typer.Argument(metavar="[STUDY]...", help=STUDIES)] = None,
+    scale: ScaleOption = Scale.quick,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the report goes.")] = Path("report"),
+    seed: Seed = 0,
+    jobs: Jobs = None,
+    scheduler: Scheduler = None,
+    device: Device = "cpu",
+    listing: Annotated[bool, typer.Option("--list", help="List the studies and run none.")] = False,
+    as_json: Json = False,
+) -> None:
+    """Run studies, print their verdicts and write a report.
+
+    Finished trials are kept in DIR, so an interrupted run goes on from where it stopped.
+    """
+    import verify
+    from qdepth import studies
+
+    if listing:
+        rows = [[s.name, "when named" if s.long else "by default", s.title] for s in studies.select(["all"])]
+        table = verify.Table("studies", ["study", "runs", "title"], rows)
+        return print_json(table.to_dict()) if as_json else print(table)
+    chosen = studies.select(names or ())
+    out.mkdir(parents=True, exist_ok=True)
+    report = verify.run_studies(chosen, make_run(scale, seed, jobs, scheduler, device, out / STORE))
+    page = report.save(out)
+    if as_json:
+        print_json({**report.to_dict(), "report": str(page)})
+    else:
+        print(*([report.table()] if report.claims else []), f"{report.summary()}\nWrote {page}", sep="\n\n")
+    raise typer.Exit(1 if report.failures else 0)

@@ -1,0 +1,24 @@
+"""The options of the commands that run studies."""
+
+import sys
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+Scale = StrEnum("Scale", ["quick", "standard", "paper"])
+ScaleOption = Annotated[Scale, typer.Option(help="How long to run.")]
+Jobs = Annotated[int | None, typer.Option(min=1, help="Processes to use.  [default: one for each core]")]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run trials on this Dask cluster.")]
+
+STORE = "trials.sqlite"
+
+
+def make_run(
+    scale: Scale, seed: int, jobs: int | None, scheduler: str | None, device: str, store: Path | None
+) -> Any:
+    """The `verify.Run` that the options describe."""
+    from verify import Run
+
+    return Run(scale.value, seed, jobs or -1, scheduler, device, store, sys.stderr.isatty())  # type: ignore[arg-type]

@@ -1,0 +1,93 @@
+"""What a table's cell may hold, and how numbers read."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+DIGITS = 4
+
+
+@dataclass(frozen=True)
+class Formula:
+    """Maths: `latex` where it can be typeset, and `text` in the terminal, CSV and JSON."""
+
+    latex: str
+    text: str
+
+
+@dataclass(frozen=True)
+class Interval:
+    """An interval, with the estimate that it surrounds if there is one."""
+
+    low: float
+    high: float
+    centre: float | None = None
+
+
+Cell = str | float | Formula | Interval | None
+
+
+def as_cell(value: Any) -> Cell:
+    """A cell from any value. What is neither a number nor maths becomes text."""
+    if isinstance(value, bool | np.bool_):
+        return "yes" if value else "no"
+    if isinstance(value, Integral):
+        return int(value)
+    if isinstance(value, Real):
+        return float(value)
+    return value if value is None or isinstance(value, Formula | Interval) else str(value)
+
+
+def number_text(value: float, digits: int = DIGITS) -> str:
+    """Counts in full up to 10^15, and other numbers to `digits` significant figures."""
+    if isinstance(value, int) and abs(value) < 10**15:
+        return f"{value:,}" if abs(value) >= 10_000 else str(value)
+    # Decimal, because a sample size can pass the largest float.
+    text = f"{Decimal(value):.{digits - 1}e}" if isinstance(value, int) else f"{value:.{digits}g}"
+    return re.sub(r"\.?0*e\+?(-?)0*", r"e\1", text)
+
+
+def interval_texts(cell: Interval) -> list[str]:
+    """Low, high and perhaps centre, with as many figures as it takes to tell the ends apart."""
+    values = [float(v) for v in (cell.low, cell.high, cell.centre) if v is not None]
+    digits = next((n for n in range(3, 18) if f"{values[0]:.{n}g}" != f"{values[1]:.{n}g}"), 3)
+    return [number_text(value, digits) for value in values]
+
+
+def cell_text(cell: Cell) -> str:
+    """A cell as people read it where nothing is typeset."""
+    if isinstance(cell, Interval):
+        low, high, *centre = interval_texts(cell)
+        return " ".join([*centre, f"[{low}, {high}]"])
+    if isinstance(cell, Formula):
+        return cell.text
+    if isinstance(cell, int | float):
+        return number_text(cell)
+    return cell or ""
+
+
+def split_maths(prose: str) -> list[str | Formula]:
+    """Split prose at its $maths$. A dollar sign that opens before a space, or never closes, is text."""
+    parts = re.split(r"(?<![\w$])\$(?=\S)([^$]+?)(?<=\S)\$(?!\d)", prose)
+    return [Formula(part, part) if i % 2 else part for i, part in enumerate(parts) if part]
+
+
+def plain(value: Any) -> Any:
+    """`value` in the types of strict JSON: NaN becomes null, and infinity the text "inf" or "-inf"."""
+    if isinstance(value, np.ndarray | np.generic):
+        return plain(value.tolist())
+    if isinstance(value, Formula | Interval):
+        return plain(vars(value))
+    if isinstance(value, Mapping):
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [plain(item) for item in value]
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else str(value)
+    return value

@@ -1,0 +1,64 @@
+"""The parts of a rate plot: a mean with its band, a predicted slope, and log-log axes."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import stdtrit
+
+from verify.verdict import ONE_SIDED_LEVEL
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.lines import Line2D
+
+# Markers tell curves apart in grey print too.
+MARKERS = "os^Dv<>"
+
+
+def band(ax: Axes, sizes: ArrayLike, errors: ArrayLike, label: str | None = None, **style: Any) -> Line2D:
+    """The mean of `errors`, shape (seeds, sizes), with its 95% t interval. One row gets no band."""
+    x, values = np.asarray(sizes, dtype=float), np.atleast_2d(np.asarray(errors, dtype=float))
+    seeds, mean = len(values), values.mean(axis=0)
+    marker = MARKERS[sum(line.get_marker() != "None" for line in ax.lines) % len(MARKERS)]
+    (line,) = ax.plot(x, mean, label=label, **{"marker": marker if len(x) <= 30 else "None", **style})
+    if seeds > 1:
+        half = stdtrit(seeds - 1, 1 - ONE_SIDED_LEVEL) * values.std(axis=0, ddof=1) / np.sqrt(seeds)
+        # A band round values that cannot be negative stops short of zero, which a log axis cannot show.
+        low = np.maximum(mean - half, mean / 20) if (values >= 0).all() else mean - half
+        ax.fill_between(x, low, mean + half, color=line.get_color(), alpha=0.2, linewidth=0)
+    return line
+
+
+def slope(
+    ax: Axes,
+    sizes: ArrayLike,
+    errors: ArrayLike,
+    exponent: float,
+    label: str | None = None,
+    color: Any = None,
+    log_power: float = 0,
+) -> Line2D:
+    """A dashed sizes^exponent log(sizes)^log_power, at the level of the later half of the data."""
+    x, mean = np.asarray(sizes, dtype=float), np.atleast_2d(np.asarray(errors, dtype=float)).mean(axis=0)
+    shape = x**exponent * np.log(x) ** log_power
+    level = np.median((mean / shape)[len(x) // 2 :])
+    label = f"predicted slope {exponent:.3g}".replace("-", "−") if label is None else label
+    return ax.plot(x, level * shape, linestyle="--", linewidth=1, color=color or "0.3", label=label)[0]
+
+
+def loglog(ax: Axes, xlabel: str, ylabel: str) -> None:
+    """Set logarithmic scales, labels and the legend. Call it after drawing."""
+    from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
+
+    ax.set(xscale="log", yscale="log", xlabel=xlabel, ylabel=ylabel)
+    for axis in (ax.xaxis, ax.yaxis):
+        low, high = sorted(axis.get_view_interval())
+        if high < 100 * low:  # Powers of ten alone would leave one label or none.
+            axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high > 6 * low else (1, 1.5, 2, 3, 4, 6)))
+            axis.set_major_formatter(StrMethodFormatter("{x:g}"))
+        axis.set_minor_formatter(NullFormatter())
+    if ax.get_legend_handles_labels()[0]:
+        ax.legend()

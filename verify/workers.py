@@ -1,0 +1,64 @@
+"""Running calls on this machine's cores or on a Dask cluster, with the same numbers from either."""
+
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
+from functools import lru_cache
+from typing import Any, TypeVar
+
+import joblib
+from threadpoolctl import ThreadpoolController
+
+T = TypeVar("T")
+
+
+def as_finished(
+    calls: Sequence[Callable[[], T]], jobs: int, scheduler: str | None = None, progress: str | None = None
+) -> Iterator[tuple[int, T]]:
+    """The index and result of each call as it ends. `progress` labels a bar on standard error."""
+    if not calls:
+        return
+    with ExitStack() as stack:
+        if scheduler:
+            stack.enter_context(_connect(scheduler))
+            stack.enter_context(joblib.parallel_config(backend="dask"))
+        workers = -1 if scheduler else min(joblib.effective_n_jobs(jobs), len(calls))
+        # One call to a batch, so that no finished result waits in a worker.
+        parallel = joblib.Parallel(n_jobs=workers, return_as="generator_unordered", batch_size=1)
+        results = parallel(joblib.delayed(_on_one_thread)(index, call) for index, call in enumerate(calls))
+        yield from _with_bar(results, len(calls), progress) if progress else results
+
+
+def _on_one_thread(index: int, call: Callable[[], T]) -> tuple[int, T]:
+    """Sums over several threads round differently, so numbers would depend on the number of workers."""
+    with _pools(len(sys.modules)).limit(limits=1):
+        return index, call()
+
+
+@lru_cache(maxsize=1)
+def _pools(n_modules: int) -> ThreadpoolController:
+    """The thread pools in this process, looked up again only after an import."""
+    return ThreadpoolController()
+
+
+def _connect(scheduler: str) -> Any:
+    from approx.extras import require_extra
+
+    return require_extra("distributed", "dask").Client(scheduler, timeout=10)
+
+
+def _with_bar(results: Iterator[T], total: int, label: str) -> Iterator[T]:
+    from rich import console, progress
+
+    with progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeRemainingColumn(),
+        progress.TextColumn("left"),
+        console=console.Console(stderr=True),
+        speed_estimate_period=3600,
+        transient=True,
+        redirect_stdout=False,
+    ) as bar:
+        yield from bar.track(results, total=total, description=label)
