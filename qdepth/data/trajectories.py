@@ -1,0 +1,383 @@
+"""Logged transitions, arranged by stage as the backward recursion reads them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+ENDED = -1
+"""The successor of a row after which nothing more is earned: a termination, or the last stage."""
+
+CUT = -2
+"""The successor of a row whose sequel was not logged. Its state is valued, but the row is not fitted."""
+
+Labels = int | Sequence[Any] | None
+
+
+@dataclass(frozen=True, eq=False)
+class LazyStates:
+    """States too large to hold, such as frames, drawn on demand: `lazy[rows]` is `draw(source[rows])`."""
+
+    source: NDArray
+    draw: Callable[[NDArray], NDArray]
+    frame_shape: tuple[int, ...]
+
+    def __len__(self) -> int:
+        return len(self.source)
+
+    def __getitem__(self, rows: slice | NDArray) -> NDArray:
+        return self.draw(self.source[rows])
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        return (len(self), *self.frame_shape)
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    def subset(self, rows: slice | NDArray) -> LazyStates:
+        """Some of the rows, still undrawn."""
+        return replace(self, source=self.source[rows])
+
+
+States = NDArray | LazyStates
+
+
+def take(states: States, rows: slice | NDArray) -> States:
+    """Some rows of `states`. Lazy ones stay lazy."""
+    return states.subset(rows) if isinstance(states, LazyStates) else states[rows]
+
+
+def flat(states: States) -> NDArray[np.float64]:
+    """States of any shape as a matrix of shape (n, d)."""
+    return np.asarray(states[:], dtype=float).reshape(len(states), int(np.prod(states.shape[1:])))
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """The n rows logged at one stage.
+
+    Attributes:
+        states: Numbers, shape (n,) or (n, ...).
+        actions: Indices into `labels`, shape (n,); or continuous actions, shape (n, k).
+        rewards: Shape (n,).
+        successors: For each row, its row in the next stage, or `ENDED`, or `CUT`.
+        labels: The actions on offer, logged or not. None when actions are continuous.
+        episodes: For each row, the index of its episode.
+        weights: How many times each row counts. None means once.
+        features: The names of the state's columns.
+    """
+
+    states: States
+    actions: NDArray
+    rewards: NDArray
+    successors: NDArray
+    labels: tuple[Any, ...] | None
+    episodes: NDArray
+    weights: NDArray | None = None
+    features: tuple[str, ...] | None = None
+
+    def __len__(self) -> int:
+        return len(self.rewards)
+
+    @property
+    def n_actions(self) -> int:
+        """The number of Q-values a state has. A continuous action is an input, which leaves one."""
+        return 1 if self.labels is None else len(self.labels)
+
+    @property
+    def usable(self) -> NDArray[np.bool_]:
+        """Which rows can be fitted."""
+        complete = self.successors != CUT
+        return complete if self.weights is None else complete & (self.weights > 0)
+
+
+@dataclass(frozen=True, eq=False)
+class Trajectories:
+    """Logged episodes. State dimension and action set may differ from stage to stage."""
+
+    stages: Sequence[Stage]
+
+    def __post_init__(self) -> None:
+        if not self.stages:
+            raise ValueError("The logs hold no transitions.")
+        following = [*map(len, self.stages[1:]), 0]
+        for number, (stage, n_next) in enumerate(zip(self.stages, following, strict=True), start=1):
+            if fault := _fault(stage, n_next):
+                raise ValueError(f"Stage {number} of the logs {fault}.")
+
+    def __repr__(self) -> str:
+        return f"Trajectories({self.n_episodes} episodes, {self.horizon} stages)"
+
+    @property
+    def horizon(self) -> int:
+        return len(self.stages)
+
+    @cached_property
+    def n_episodes(self) -> int:
+        return 1 + max(int(stage.episodes.max()) for stage in self.stages)
+
+    @property
+    def n_transitions(self) -> int:
+        return sum(int(np.count_nonzero(stage.successors != CUT)) for stage in self.stages)
+
+    @cached_property
+    def reward_bound(self) -> float:
+        """The largest |reward| logged, which stands in for U of Lin et al., Assumption 2."""
+        return max(max(float(stage.rewards.max()), -float(stage.rewards.min())) for stage in self.stages)
+
+    def reweighted(self, weights: ArrayLike) -> Trajectories:
+        """The same logs with episode i counted `weights[i]` times, as in a bootstrap or a fold."""
+        counts = np.asarray(weights, dtype=float)
+        if counts.shape != (self.n_episodes,):
+            raise ValueError(f"Give one weight for each of {self.n_episodes} episodes; got {counts.shape}.")
+        return Trajectories(
+            [
+                replace(
+                    stage, weights=counts[stage.episodes] * (1 if stage.weights is None else stage.weights)
+                )
+                for stage in self.stages
+            ]
+        )
+
+    def map_states(self, change: Callable[[Any], States]) -> Trajectories:
+        """The same logs with `change` applied to the states of each stage."""
+        return Trajectories(
+            [replace(stage, states=change(stage.states), features=None) for stage in self.stages]
+        )
+
+    def with_history(self) -> Trajectories:
+        """The same logs with each state preceded by its episode's earlier states and actions.
+
+        A finite action enters as indicators of all labels but the first.
+        """
+        stages = [self.stages[0]]
+        for number, stage in enumerate(self.stages[1:], start=2):
+            earlier = stages[-1]
+            going = np.flatnonzero(earlier.successors >= 0)
+            parents = np.full(len(stage), -1)
+            parents[earlier.successors[going]] = going
+            if parents.min() < 0:
+                raise ValueError(f"Stage {number} has rows that follow no earlier row, so have no history.")
+            acted = earlier.actions[parents]
+            if earlier.labels is not None:
+                acted = acted[:, None] == np.arange(1, earlier.n_actions)
+            history = np.hstack([flat(earlier.states)[parents], acted, flat(stage.states)])
+            stages.append(replace(stage, states=history, features=None))
+        return Trajectories(stages)
+
+    @classmethod
+    def from_arrays(
+        cls,
+        states: ArrayLike,
+        actions: ArrayLike,
+        rewards: ArrayLike,
+        *,
+        labels: Labels = None,
+        lengths: ArrayLike | None = None,
+        timed_out: ArrayLike | None = None,
+    ) -> Trajectories:
+        """Episodes padded to one length.
+
+        Args:
+            states: Shape (m, T, ...), or (m, T + 1, ...) with the state after the last step.
+            actions: Shape (m, T), or (m, T, k) for continuous actions.
+            rewards: Shape (m, T).
+            labels: The actions on offer, or their number; `actions` then holds indices into them.
+                By default they are the distinct values in `actions`.
+            lengths: The number of steps of each episode, shape (m,). The padding is never read.
+            timed_out: Which episodes were cut short rather than terminated, shape (m,).
+        """
+        states, actions, rewards = np.asarray(states), np.asarray(actions), np.asarray(rewards, dtype=float)
+        if rewards.ndim != 2 or actions.shape[:2] != rewards.shape:
+            raise ValueError(
+                "Actions and rewards need a row per episode and a column per stage; "
+                f"got shapes {actions.shape} and {rewards.shape}."
+            )
+        m, horizon = rewards.shape
+        if states.shape[:2] not in ((m, horizon), (m, horizon + 1)):
+            raise ValueError(f"States need shape ({m}, {horizon}, ...) like the rewards; got {states.shape}.")
+        if lengths is None:
+            actions, names = _code_actions(actions, labels, continuous=actions.ndim > 2)
+            rows, last = np.arange(m), np.full(m, ENDED)
+            columns = zip(*map(_by_stage, (states[:, :horizon], actions, rewards)), strict=True)
+            return cls(
+                [
+                    Stage(s, a, r, rows if t < horizon - 1 else last, names, rows)
+                    for t, (s, a, r) in enumerate(columns)
+                ]
+            )
+        steps = np.asarray(lengths)
+        if steps.shape != (m,) or steps.max() > horizon:
+            raise ValueError(f"Give {m} lengths, one for each episode, of at most {horizon} steps.")
+        live = np.arange(horizon) < steps[:, None]
+        return cls.from_rows(
+            steps,
+            states[:, :horizon][live],
+            actions[live],
+            rewards[live],
+            labels=labels,
+            timed_out=timed_out,
+            final_states=states[np.arange(m), steps] if states.shape[1] > horizon else None,
+        )
+
+    @classmethod
+    def from_rows(
+        cls,
+        lengths: ArrayLike,
+        states: ArrayLike,
+        actions: ArrayLike,
+        rewards: ArrayLike,
+        *,
+        labels: Labels = None,
+        timed_out: ArrayLike | None = None,
+        final_states: ArrayLike | None = None,
+        horizon: int | None = None,
+        features: tuple[str, ...] | None = None,
+    ) -> Trajectories:
+        """Episodes laid end to end, a row a step. `labels` and `timed_out` are as in `from_arrays`.
+
+        Args:
+            lengths: The number of steps of each episode, shape (m,).
+            states: Shape (n, ...), where n is the sum of the lengths.
+            actions: Shape (n,), or (n, k) for continuous actions.
+            rewards: Shape (n,).
+            final_states: The state after each episode's last step, shape (m, ...). Without it the
+                last step of a time-out cannot be fitted.
+            horizon: Later steps are left out. By default it is the longest episode.
+        """
+        steps, states, actions = np.asarray(lengths), np.asarray(states), np.asarray(actions)
+        rewards = np.asarray(rewards, dtype=float)
+        if not steps.size or steps.min() < 1:
+            raise ValueError("The logs need at least one episode, and every episode at least one step.")
+        if {len(states), len(actions), len(rewards)} != {steps.sum()}:
+            raise ValueError(
+                f"The episodes have {steps.sum()} steps in all, but there are {len(states)} states, "
+                f"{len(actions)} actions and {len(rewards)} rewards."
+            )
+        actions, names = _code_actions(actions, labels, continuous=actions.ndim > 1)
+        cut = np.zeros(len(steps), bool) if timed_out is None else np.asarray(timed_out, dtype=bool)
+        if horizon is not None and horizon > steps.max() and cut.any():
+            raise ValueError(
+                f"The horizon is {horizon}, but the logs time out by step {steps.max()}, so nothing is "
+                "known of later rewards. Shorten the horizon."
+            )
+        horizon = int(steps.max() if horizon is None else min(horizon, steps.max()))
+        # A time-out's final state becomes one more row, which is valued but not fitted.
+        extents = steps if final_states is None else steps + cut
+        starts, episodes, stages = np.cumsum(steps) - steps, np.arange(len(steps)), []
+        for t in range(horizon):
+            beyond = steps[episodes] == t
+            rows = starts[episodes] + t - beyond
+            seen = states[rows]
+            if final_states is not None:
+                seen[beyond] = np.asarray(final_states)[episodes[beyond]]
+            going = (extents[episodes] > t + 1) & (t + 1 < horizon)
+            unknown = beyond | (cut[episodes] & (t + 1 < horizon))
+            successors = np.where(going, np.cumsum(going) - 1, np.where(unknown, CUT, ENDED))
+            weights = _survivor_weights(successors, lost=unknown & ~going & ~beyond)
+            stages.append(
+                Stage(seen, actions[rows], rewards[rows], successors, names, episodes, weights, features)
+            )
+            episodes = episodes[going]
+        return cls(stages)
+
+    @classmethod
+    def from_transitions(
+        cls, samples: Sequence[tuple[NDArray, NDArray, NDArray, NDArray]], labels: Labels
+    ) -> Trajectories:
+        """Fresh transitions at each stage, as Ji et al. assume: (states, actions, rewards, next states).
+
+        Each transition is an episode of its own. The last stage's next states are not read.
+        """
+        stages, first = [], 0
+        arrivals, senders = samples[0][0][:0], np.arange(0)
+        for t, (states, actions, rewards, next_states) in enumerate(samples):
+            actions, names = _code_actions(actions, labels, continuous=actions.ndim > 1)
+            n, extra = len(states), len(arrivals)
+            episodes = first + np.arange(n)
+            successors = len(samples[t + 1][0]) + np.arange(n) if t + 1 < len(samples) else np.full(n, ENDED)
+            stages.append(
+                Stage(
+                    np.concatenate([states, arrivals]),
+                    np.concatenate([actions, np.zeros((extra, *actions.shape[1:]), actions.dtype)]),
+                    np.concatenate([rewards, np.zeros(extra)]),
+                    np.concatenate([successors, np.full(extra, CUT)]),
+                    names,
+                    np.concatenate([episodes, senders]),
+                )
+            )
+            arrivals, senders, first = next_states, episodes, first + n
+        return cls(stages)
+
+
+def _survivor_weights(successors: NDArray, lost: NDArray) -> NDArray | None:
+    """Let the rows that go on stand in for those `lost` to a time-out without a final state.
+
+    The lost rows did not terminate, so dropping them alone would overstate the chance of termination.
+    """
+    going = successors >= 0
+    if not (lost.any() and (successors == ENDED).any()):
+        return None
+    return np.where(going, 1 + lost.sum() / going.sum(), 1.0)
+
+
+def _by_stage(values: NDArray) -> NDArray:
+    """Shape (m, T, ...) to a contiguous (T, m, ...), in blocks that stay in the cache."""
+    swapped = np.swapaxes(values, 0, 1)
+    if swapped.flags.c_contiguous:
+        return swapped
+    arranged = np.empty(swapped.shape, values.dtype)
+    for start in range(0, len(values), block := 2048):
+        arranged[:, start : start + block] = swapped[:, start : start + block]
+    return arranged
+
+
+def _code_actions(actions: NDArray, labels: Labels, continuous: bool) -> tuple[NDArray, tuple | None]:
+    """The actions as indices, and the labels that they index."""
+    if continuous:
+        return actions.astype(float), None
+    if labels is None:
+        names = np.unique(actions)
+        return np.searchsorted(names, actions), tuple(names.tolist())
+    return actions, tuple(range(labels) if isinstance(labels, int | np.integer) else labels)
+
+
+def _fault(stage: Stage, n_next: int) -> str | None:
+    """What is wrong with a stage, if anything."""
+    columns = (stage.states, stage.actions, stage.successors, stage.episodes, stage.weights)
+    if not len(stage):
+        return "has no rows"
+    if any(column is not None and len(column) != len(stage) for column in columns):
+        return "has states, actions and rewards in unequal numbers"
+    numbers = {
+        "reward": stage.rewards,
+        "action": stage.actions,
+        "state": stage.states,
+        "weight": stage.weights,
+    }
+    for name, values in numbers.items():
+        if not isinstance(values, np.ndarray) or values.dtype.kind in "biu":
+            continue
+        if values.dtype.kind != "f":
+            return f"has {name}s that are not numbers; code them as numbers first"
+        if not np.isfinite(values).all():
+            row = np.argwhere(~np.isfinite(values))[0, 0]
+            return f"has a missing or infinite {name} in episode {stage.episodes[row]}, counted from 0"
+    if stage.labels is not None and not (
+        stage.actions.dtype.kind in "iu"
+        and stage.actions.min() >= 0
+        and stage.actions.max() < stage.n_actions
+    ):
+        return f"needs actions that are whole numbers from 0 to {stage.n_actions - 1}, one for each label"
+    if stage.successors.min() < CUT or stage.successors.max() >= n_next:
+        return f"has a successor that is none of the next stage's {n_next} rows"
+    if stage.weights is not None and stage.weights.min() < 0:
+        return "has a negative weight"
+    return None

@@ -1,0 +1,185 @@
+"""Least squares on step functions: a mean for each state, or cell of a grid, and action."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numba
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from qdepth.data.trajectories import States, flat
+from qdepth.learn.box import Box, Limits, require_cells
+from qdepth.learn.regression import Arrays, Fit, Regression, prefixed, require_size, unprefixed
+
+
+def row_codes(rows: NDArray) -> NDArray[np.intp]:
+    """Number the distinct rows of a matrix from 0, in order of first appearance."""
+    codes = np.zeros(len(rows), np.intp)
+    for index, column in enumerate(rows.T):
+        levels, distinct = pd.factorize(column)
+        codes = pd.factorize(codes * len(distinct) + levels)[0] if index else levels
+    return codes
+
+
+@dataclass(frozen=True, eq=False)
+class TableFit:
+    """A value for each of k states or cells, and each action.
+
+    Attributes:
+        keys: The states, or the cells' indices on each axis, shape (k, d).
+        means: Shape (k, n_actions); `empty` where `counts` is 0.
+        counts: The weight of the rows behind each mean.
+        box: The grid's extent. None when states are their own keys.
+        n_cells: Cells on each axis of the grid.
+    """
+
+    keys: NDArray
+    means: NDArray
+    counts: NDArray
+    empty: float = np.nan
+    box: Box | None = None
+    n_cells: int = 0
+
+    @cached_property
+    def lookup(self) -> NDArray:
+        """`means`, and one more row for the states that have no key."""
+        return np.vstack([self.means, np.full(self.means.shape[1], self.empty)])
+
+    def locate(self, states: States) -> NDArray[np.intp]:
+        """Each state's row in `lookup`."""
+        if not self.keys.size:
+            return np.full(len(states), 0)
+        points, k = _keys(states, self.box, self.n_cells), len(self.keys)
+        if points.shape[1] != self.keys.shape[1]:
+            raise ValueError(f"The table's states have {self.keys.shape[1]} columns; got {points.shape[1]}.")
+        if (block := _block(self.keys, 4 * len(points))) and points.dtype.kind in "iu":
+            rows = np.full(np.prod(block[1]) + 1, k)
+            rows[_positions(self.keys, *block)] = np.arange(k)
+            return rows[_positions(points, *block)]
+        return np.minimum(row_codes(np.vstack([self.keys, points]))[k:], k)
+
+    def predict(self, states: States) -> NDArray:
+        return self.lookup[self.locate(states)]
+
+    def to_arrays(self) -> dict[str, NDArray]:
+        arrays = {
+            name: np.asarray(getattr(self, name)) for name in ("keys", "means", "counts", "empty", "n_cells")
+        }
+        return arrays if self.box is None else arrays | prefixed("box", self.box.to_arrays())
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> Self:
+        n_cells = int(arrays["n_cells"])
+        box = Box.from_arrays(unprefixed("box", arrays)) if n_cells else None
+        return cls(arrays["keys"], arrays["means"], arrays["counts"], float(arrays["empty"]), box, n_cells)
+
+
+@dataclass(frozen=True)
+class Table:
+    """One value for each distinct state and action. `empty` is the value of a pair without data."""
+
+    empty: float = np.nan
+
+    def fit(self, problem: Regression, later: Fit | None = None) -> TableFit:
+        return _tabulate(problem, _keys(problem.states, None, 0), self.empty)
+
+
+@dataclass(frozen=True)
+class Histogram:
+    """One value for each action and cell of a grid on `box`, which by default is the data's range."""
+
+    n_cells: int
+    box: Limits = None
+    empty: float = np.nan
+
+    def __post_init__(self) -> None:
+        require_cells(self.n_cells)
+
+    def fit(self, problem: Regression, later: Fit | None = None) -> TableFit:
+        box = Box.around(flat(problem.states), self.box)
+        return _tabulate(problem, _keys(problem.states, box, self.n_cells), self.empty, box, self.n_cells)
+
+
+@dataclass(frozen=True)
+class Blind:
+    """One value for each action, whatever the state: the control that a useful model must beat."""
+
+    empty: float = np.nan
+
+    def fit(self, problem: Regression, later: Fit | None = None) -> TableFit:
+        return _tabulate(problem, np.zeros((len(problem.targets), 0), np.intp), self.empty)
+
+
+def cell_means(
+    cells: NDArray, actions: NDArray, values: NDArray, weights: NDArray | None, shape: tuple[int, int]
+) -> tuple[NDArray, NDArray]:
+    """The mean value and the total weight of each cell and action. An empty pair has mean 0."""
+    require_size(2 * shape[0] * shape[1], f"A table of {shape[0]:,} states and {shape[1]:,} actions")
+    sums, counts = np.zeros(shape), np.zeros(shape)
+    _accumulate(cells, actions, values, weights, sums, counts)
+    return np.divide(sums, counts, out=sums, where=counts > 0), counts
+
+
+def _tabulate(
+    problem: Regression, points: NDArray, empty: float, box: Box | None = None, n_cells: int = 0
+) -> TableFit:
+    """Average the targets over equal `points`, by direct indexing where they are small whole numbers."""
+    block = _block(points, 4 * len(points) // problem.n_actions)
+    cells = _positions(points, *block) if block else row_codes(points)
+    size = int(np.prod(block[1])) if block else int(cells.max(initial=-1)) + 1
+    means, counts = cell_means(
+        cells, problem.actions, problem.targets, problem.weights, (size, problem.n_actions)
+    )
+    seen = np.flatnonzero(counts.any(axis=1))
+    if block:
+        keys = np.column_stack(np.unravel_index(seen, block[1])) + block[0]
+    else:
+        keys = np.empty((size, points.shape[1]), points.dtype)
+        keys[cells] = points
+    return TableFit(keys, np.where(counts > 0, means, empty)[seen], counts[seen], empty, box, n_cells)
+
+
+def _keys(states: States, box: Box | None, n_cells: int) -> NDArray:
+    """What a table is indexed by, shape (n, d). Whole numbers are not turned into floats."""
+    if box is not None:
+        return box.cells(flat(states), n_cells)
+    return np.asarray(states[:]).reshape(len(states), int(np.prod(states.shape[1:])))
+
+
+def _block(points: NDArray, limit: int) -> tuple[NDArray, NDArray] | None:
+    """The corner and sides of a block of whole numbers that holds the points, if a small one does."""
+    if not points.size or points.dtype.kind not in "iu" or not np.can_cast(points.dtype, np.int64):
+        return None
+    low, high = np.array([(column.min(), column.max()) for column in points.T], np.int64).T.copy()
+    small = np.log(high.astype(float) - low + 1).sum() <= np.log(max(limit, 1024))
+    return (low, high - low + 1) if small and len(low) <= 32 else None
+
+
+@numba.njit(cache=True)
+def _positions(points: NDArray, low: NDArray, sides: NDArray) -> NDArray:
+    """Each point's flat index in a block, or the block's size for a point outside it."""
+    positions, outside = np.empty(len(points), np.intp), sides.prod()
+    for row in range(len(points)):
+        position = 0
+        for axis in range(len(low)):
+            offset = np.int64(points[row, axis]) - low[axis]
+            if not 0 <= offset < sides[axis]:
+                position = outside
+                break
+            position = position * sides[axis] + offset
+        positions[row] = position
+    return positions
+
+
+@numba.njit(cache=True)
+def _accumulate(
+    cells: NDArray, actions: NDArray, values: NDArray, weights: NDArray | None, sums: NDArray, counts: NDArray
+) -> None:
+    for row in range(len(cells)):
+        weight = 1.0 if weights is None else weights[row]
+        sums[cells[row], actions[row]] += weight * values[row]
+        counts[cells[row], actions[row]] += weight
