@@ -5,6 +5,7 @@ from .cells import Interval as Interval
 from .errors import lp_error as lp_error
 from .falsification import falsify as falsify
 from .figure import Figure as Figure
+from .rate_check import RateCheck as RateCheck
 from .rates import RateFit as RateFit
 from .rates import fit_rate as fit_rate
 from .report import Report as Report

@@ -31,10 +31,11 @@ def fingerprint(value: Any) -> str:
         digest = hasher.hash(value)
     except (TypeError, pickle.PicklingError) as error:
         raise ValueError(
-            f"Results cannot be stored, because the trial uses a value that cannot be compared between runs ({error}). "
-            "Create it inside the trial, or sweep without a store."
+            f"Results cannot be stored: the trial uses a value that cannot be compared between runs "
+            f"({error}). Create it inside the trial, or sweep without a store."
         ) from None
-    sources = sorted(_source(path)[0] for path in _reachable(hasher.modules))
+    # A file edited since this process first read it may be loaded in either version, so both count.
+    sources = sorted((_first_digest(path), _source(path)[0]) for path in _reachable(hasher.modules))
     return hashlib.sha256(repr((digest, sources, _libraries())).encode()).hexdigest()
 
 
@@ -146,6 +147,11 @@ def _reachable(modules: set[str]) -> set[Path]:
                 waiting |= {resolve_name(i, package) if package else i.lstrip(".") for i in _source(path)[1]}
                 waiting.add(package or name)
     return files
+
+
+@cache
+def _first_digest(path: Path) -> str:
+    return _source(path)[0]
 
 
 def _source(path: Path) -> tuple[str, frozenset[str]]:

@@ -16,6 +16,8 @@ Array = NDArray[np.float64]
 CURVATURE_LEVEL = 0.005
 DRIFT_ALLOWANCE = 3.0
 """A slope that is still moving at the largest size may move this many times as far again."""
+SLOW_TRANSIENT_REACH = 0.05
+"""The interval allows for a transient of order 1 / sqrt(size) up to this far from the slope."""
 ROUNDING = 1e-9
 """No slope is known more closely than this, so rounding alone never violates a rate."""
 
@@ -39,7 +41,7 @@ class RateFit:
 
     Attributes:
         slope: The mean of the seeds' own slopes. Negative when errors fall.
-        interval: Its 95% interval, wider on one side if the errors are `curved`.
+        interval: Its 95% interval, widened for a slow transient and for errors that are `curved`.
         slope_of_mean: The same fit to the mean error, which rare large errors can slow.
         curved: Whether the slope is still changing at the largest size.
         problem: Why these errors cannot decide a rate, or None.
@@ -115,13 +117,16 @@ def fit_rate(
         problem = "Two sizes cannot show that errors follow a power law; measure at least three."
         return RateFit(float(np.mean(logs @ weights)), (np.nan, np.nan), log_power, problem=problem)
 
-    noisy = len(values) > 1 and np.std(logs @ weights) > ROUNDING
-    estimates = [_over_seeds(logs @ weights) if noisy else _from_residuals(design, logs.mean(axis=0))]
-    drift = np.linalg.pinv(np.column_stack([design, t**2]))[0] - weights
-    bend = _over_seeds(logs @ drift) if noisy else _Estimate(np.mean(logs @ drift), 0.0, 1)
-    curved = abs(bend.value) > max(ROUNDING, -stdtrit(bend.degrees, CURVATURE_LEVEL / 2) * bend.error)
+    main = _estimate(design, logs)
+    estimates = [main]
+    if design.shape[1] == 3:
+        estimates += _stretched(
+            main, _estimate(np.column_stack([design[:, :2], np.sqrt(design[:, 2])]), logs)
+        )
+    drift = _drift(design, logs)
+    curved = drift != 0
     if curved:
-        estimates.append(estimates[0]._replace(value=estimates[0].value + DRIFT_ALLOWANCE * bend.value))
+        estimates.append(main._replace(value=main.value + DRIFT_ALLOWANCE * drift))
     low = min(estimate.value - estimate.half_width for estimate in estimates)
     high = max(estimate.value + estimate.half_width for estimate in estimates)
 
@@ -132,9 +137,7 @@ def fit_rate(
             or "One seed gives no estimate of the noise. Add seeds, or declare the errors deterministic."
         )
     interval = (float(low), float(high))
-    return RateFit(
-        estimates[0].value, interval, log_power, slope_of_mean, bool(curved), problem, tuple(estimates)
-    )
+    return RateFit(main.value, interval, log_power, slope_of_mean, curved, problem, tuple(estimates))
 
 
 def _checked(sizes: ArrayLike, errors: ArrayLike, log_power: float) -> tuple[Array, Array]:
@@ -165,6 +168,36 @@ def _unusable(x: Array, values: Array) -> str | None:
     return None
 
 
+def _estimate(design: Array, logs: Array) -> _Estimate:
+    """The first coefficient. Where the seeds do not differ, its error comes from the residuals."""
+    slopes = logs @ np.linalg.pinv(design)[0]
+    return _over_seeds(slopes) if np.std(slopes) > ROUNDING else _from_residuals(design, logs.mean(axis=0))
+
+
+def _stretched(main: _Estimate, slow: _Estimate) -> list[_Estimate]:
+    """`main` moved down and up until its interval takes in that of a fit with a slower transient.
+
+    Noise seldom lets the two transients be told apart. The slower fit is twice as uncertain, so it
+    is followed only as far as leaves a rate worse by 0.1 detectable.
+    """
+    moved = []
+    for side in (-1, 1):
+        reach = min(side * (slow.value - main.value) + slow.half_width, SLOW_TRANSIENT_REACH)
+        moved.append(main._replace(value=main.value + side * max(reach - main.half_width, 0)))
+    return moved
+
+
+def _drift(design: Array, logs: Array) -> float:
+    """How far a curved fit's slope at the largest size is from the straight fit's; 0 if noise explains it."""
+    curved = np.column_stack([design, design[:, 0] ** 2])
+    drifts = logs @ (np.linalg.pinv(curved)[0] - np.linalg.pinv(design)[0])
+    noise = ROUNDING
+    if len(drifts) > 1:
+        spread = _over_seeds(drifts)
+        noise = -stdtrit(spread.degrees, CURVATURE_LEVEL / 2) * spread.error
+    return float(drifts.mean()) if abs(drifts.mean()) > noise else 0.0
+
+
 def _over_seeds(slopes: Array) -> _Estimate:
     error = np.std(slopes, ddof=1) / np.sqrt(len(slopes))
     return _Estimate(float(slopes.mean()), max(float(error), ROUNDING), len(slopes) - 1)
@@ -184,5 +217,7 @@ def _floor(x: Array, logs: Array, mean: Array) -> str | None:
     steady = steps.max() < steps.min() / 2
     stalled = mean[0] > 100 * mean[-1] and steps[-2:].max() > np.median(steps[: len(steps) // 2]) / 4
     if (mean.min() < 1e-14 and not steady) or (mean.min() < 1e-6 and stalled):
-        return f"The errors level off near {mean.min():.1g}, which may be a rounding floor. Fit the sizes above it."
+        return (
+            f"The errors level off near {mean.min():.1g}, perhaps a rounding floor. Fit the sizes before it."
+        )
     return None

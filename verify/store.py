@@ -48,5 +48,5 @@ def open_store(path: StrPath) -> Iterator[Store]:
             yield Store(database)
     except sqlite3.Error as error:
         raise OSError(
-            f"The store of trials {path} cannot be used: {error}. If it is damaged, move it away and run again."
+            f"The store of trials {path} cannot be used: {error}. If it is damaged, move it away."
         ) from None

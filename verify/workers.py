@@ -2,12 +2,13 @@
 
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
 from functools import lru_cache
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import joblib
 from threadpoolctl import ThreadpoolController
+
+from approx.extras import import_extra
 
 T = TypeVar("T")
 
@@ -18,15 +19,24 @@ def as_finished(
     """The index and result of each call as it ends. `progress` labels a bar on standard error."""
     if not calls:
         return
-    with ExitStack() as stack:
-        if scheduler:
-            stack.enter_context(_connect(scheduler))
-            stack.enter_context(joblib.parallel_config(backend="dask"))
-        workers = -1 if scheduler else min(joblib.effective_n_jobs(jobs), len(calls))
-        # One call to a batch, so that no finished result waits in a worker.
-        parallel = joblib.Parallel(n_jobs=workers, return_as="generator_unordered", batch_size=1)
-        results = parallel(joblib.delayed(_on_one_thread)(index, call) for index, call in enumerate(calls))
-        yield from _with_bar(results, len(calls), progress) if progress else results
+    results = _on_cluster(calls, scheduler) if scheduler else _on_cores(calls, jobs)
+    yield from _with_bar(results, len(calls), progress) if progress else results
+
+
+def _on_cores(calls: Sequence[Callable[[], T]], jobs: int) -> Iterator[tuple[int, T]]:
+    workers = min(joblib.effective_n_jobs(jobs), len(calls))
+    # One call to a batch, so that no finished result waits in a worker.
+    parallel = joblib.Parallel(n_jobs=workers, return_as="generator_unordered", batch_size=1)
+    return parallel(joblib.delayed(_on_one_thread)(index, call) for index, call in enumerate(calls))
+
+
+def _on_cluster(calls: Sequence[Callable[[], T]], scheduler: str) -> Iterator[tuple[int, T]]:
+    """Not through joblib, which runs the calls here instead when the cluster has a single thread."""
+    dask = import_extra("distributed", "dask")
+    with dask.Client(scheduler, timeout=10) as client:
+        futures = client.map(_on_one_thread, range(len(calls)), calls, pure=False)
+        for _, result in dask.as_completed(futures, with_results=True):
+            yield result
 
 
 def _on_one_thread(index: int, call: Callable[[], T]) -> tuple[int, T]:
@@ -39,12 +49,6 @@ def _on_one_thread(index: int, call: Callable[[], T]) -> tuple[int, T]:
 def _pools(n_modules: int) -> ThreadpoolController:
     """The thread pools in this process, looked up again only after an import."""
     return ThreadpoolController()
-
-
-def _connect(scheduler: str) -> Any:
-    from approx.extras import require_extra
-
-    return require_extra("distributed", "dask").Client(scheduler, timeout=10)
 
 
 def _with_bar(results: Iterator[T], total: int, label: str) -> Iterator[T]:

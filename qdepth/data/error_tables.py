@@ -1,0 +1,51 @@
+"""A user's table of measured errors, arranged as `verify.fit_rate` takes it."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+from numpy.typing import NDArray
+
+from qdepth.data.tables import column, find_column, numeric_column
+from verify import by_seed
+
+
+def errors_by_seed(
+    frame: pd.DataFrame, x: str, y: str, seed: str | None = None, only: Mapping[str, object] | None = None
+) -> tuple[NDArray, NDArray]:
+    """Sizes, and errors of shape (seeds, sizes), from a table with a row for each run.
+
+    Args:
+        seed: The column that tells runs apart. By default one named `seed`, if there is one.
+        only: Keep the rows that have these values in these columns.
+    """
+    for name, value in (only or {}).items():
+        frame = _matching(frame, name, value)
+    runs = pd.DataFrame({x: numeric_column(frame, x), y: numeric_column(frame, y, missing=True)})
+    if len(runs.columns) == 1:
+        raise ValueError(f"Sizes and errors must be different columns; both are {x!r}.")
+    if seed is not None or find_column(frame, "seed") is not None:
+        runs["seed"] = column(frame, seed or "seed").to_numpy()
+    elif runs[x].duplicated().any():
+        _refuse_mixed_settings(frame.drop(columns=[find_column(frame, x), find_column(frame, y)]))
+    return by_seed(runs, x, y)
+
+
+def _matching(frame: pd.DataFrame, name: str, value: object) -> pd.DataFrame:
+    cells = column(frame, name)
+    if pd.api.types.is_numeric_dtype(cells):
+        kept = cells == pd.to_numeric(value, errors="coerce")
+    else:
+        kept = cells.str.casefold() == str(value).casefold()
+    if not kept.any():
+        raise ValueError(f"No row has {name} = {value}. It has: {', '.join(map(str, cells.unique()[:10]))}.")
+    return frame[kept]
+
+
+def _refuse_mixed_settings(others: pd.DataFrame) -> None:
+    """Rows of two methods at one size must not pass for two seeds."""
+    for name, cells in others.items():
+        if 1 < cells.nunique() <= len(cells) / 2:
+            raise ValueError(
+                f"Sizes repeat, and the column {name!r} varies. Name it as the seed column if it tells runs "
+                "apart, or select one of its values if it is a setting."
+            )

@@ -1,0 +1,187 @@
+import os
+import signal
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import verify
+
+
+def make_trial():
+    # A local function travels to workers by value, as one typed in a notebook does.
+    def trial(m, seed, shift=0.0):
+        return {"error": abs(np.random.default_rng(seed).normal(shift, size=m).mean())}
+
+    return trial
+
+
+def test_the_result_is_tidy_and_every_setting_gets_the_same_seeds(tmp_path):
+    frame = verify.sweep(make_trial(), m=[10, 100], shift=0.5, seeds=3, csv=tmp_path / "runs.csv")
+
+    assert list(frame) == ["m", "shift", "seed", "error"]
+    assert frame["m"].tolist() == [10] * 3 + [100] * 3
+    assert frame["seed"][:3].tolist() == frame["seed"][3:].tolist()
+    assert frame["error"][4] == make_trial()(100, frame["seed"][4], 0.5)["error"]
+    pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "runs.csv"), frame)
+    sizes, errors = verify.by_seed(frame, "m", "error")
+    assert (sizes.tolist(), errors.shape) == ([10, 100], (3, 2))
+
+
+def test_numbers_and_lists_of_rows_are_results_too():
+    assert verify.sweep(lambda x: np.float32(x) / 2, x=range(2))["value"].tolist() == [0, 0.5]
+    assert verify.sweep(lambda x: [{"t": t} for t in range(x)], x=[1, 2]).values.tolist() == [
+        [1, 0],
+        [2, 0],
+        [2, 1],
+    ]
+
+
+def test_numbers_do_not_depend_on_the_workers():
+    alone = verify.sweep(make_trial(), m=[10, 100], seeds=4)
+
+    pd.testing.assert_frame_equal(
+        verify.sweep(make_trial(), m=[10, 100], seeds=4, jobs=2), alone, check_exact=True
+    )
+    assert set(verify.sweep(make_trial(), m=10, seeds=4, base_seed=1)["seed"]).isdisjoint(alone["seed"])
+
+
+def test_a_dask_cluster_runs_the_trials_and_gives_the_same_numbers():
+    from distributed import LocalCluster
+
+    with LocalCluster(n_workers=1, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster:
+        address = cluster.scheduler_address
+        remote = verify.sweep(make_trial(), m=[10, 100], seeds=3, scheduler=address)
+        process = verify.sweep(lambda: os.getpid(), scheduler=address)["value"][0]
+
+    pd.testing.assert_frame_equal(remote, verify.sweep(make_trial(), m=[10, 100], seeds=3), check_exact=True)
+    assert process != os.getpid()
+
+
+SCRIPT = """
+import os, sys, numpy as np, verify, helper
+NAMES = {"a", "b", "c"}
+def trial(m, seed):
+    print("ran", flush=True)
+    if m == int(os.environ["DIE_AT"]):
+        os.kill(os.getpid(), 9)
+    return helper.scale() * len(NAMES) * np.random.default_rng(seed).random() if "x" in {"x", "y"} else 0
+verify.sweep(trial, m=[1, 2, 3], seeds=2, store="trials.sqlite", csv="runs.csv")
+"""
+
+
+def test_a_killed_sweep_resumes_and_an_edited_module_starts_afresh(tmp_path):
+    def run(die_at=0):
+        environment = os.environ | {"DIE_AT": str(die_at)}
+        done = subprocess.run(
+            [sys.executable, "-B", "run.py"], cwd=tmp_path, env=environment, capture_output=True
+        )
+        return done.returncode, done.stdout.count(b"ran")
+
+    (tmp_path / "run.py").write_text(SCRIPT)
+    (tmp_path / "helper.py").write_text("def scale():\n    from deeper import SCALE\n    return SCALE\n")
+    (tmp_path / "deeper.py").write_text("SCALE = 1")
+
+    assert run(die_at=3) == (-signal.SIGKILL, 5)
+    assert run() == (0, 2)
+    resumed = pd.read_csv(tmp_path / "runs.csv")
+    (tmp_path / "deeper.py").write_text("SCALE = 2")
+    assert run() == (0, 6)
+    assert pd.read_csv(tmp_path / "runs.csv")["value"].tolist() == pytest.approx(2 * resumed["value"])
+
+
+CELL = """
+import functools
+DATA = [1.0]
+class Model:
+    def gain(self): return 2
+@functools.cache
+def helper(): return 3
+def make(closed):
+    def trial(x, f, default=4): return f(x) * DATA[0] * Model().gain() * helper() * default * closed
+    return trial
+trial, f = make(5), lambda x: x + 6
+"""
+
+
+@pytest.mark.parametrize("number", ["1.0", "2", "3", "4", "5", "6"])
+def test_no_change_to_what_a_trial_uses_meets_a_stale_result(tmp_path, number):
+    def run(source):
+        exec(source, names := {"__name__": "__main__"})
+        stored = verify.sweep(names["trial"], x=[1], f=names["f"], store=tmp_path / "trials.sqlite")
+        return stored["value"][0], names["trial"](1, names["f"])
+
+    before, _ = run(CELL)
+    after, expected = run(CELL.replace(number, "7"))
+
+    assert after == expected != before
+
+
+def test_a_larger_grid_keeps_finished_trials_and_other_settings_do_not(tmp_path, capsys):
+    def trial(m, weights, seed):
+        print("ran")
+        return m * weights.sum()
+
+    def runs(**settings):
+        verify.sweep(trial, store=tmp_path / "trials.sqlite", **settings)
+        return capsys.readouterr().out.count("ran")
+
+    weights = np.zeros((100, 100))
+    assert runs(m=[1, 2], weights=weights, seeds=2) == 4
+    assert runs(m=[1, 2, 3], weights=weights, seeds=3) == 5
+    weights[50, 50] = 1
+    assert runs(m=[1, 2], weights=weights, seeds=2) == 4
+
+
+def test_a_failing_trial_is_named_and_loses_no_finished_one(tmp_path):
+    with pytest.raises(ZeroDivisionError) as failure:
+        verify.sweep(lambda x: 1 / x, x=[2, 1, 0], store=tmp_path / "trials.sqlite")
+
+    assert failure.value.__notes__ == ["In the trial with x=0."]
+    with closing(sqlite3.connect(tmp_path / "trials.sqlite")) as database:
+        assert database.execute("SELECT settings, result FROM trials").fetchall() == [
+            ('{"x": 2}', '[{"value": 0.5}]'),
+            ('{"x": 1}', '[{"value": 1.0}]'),
+        ]
+
+
+def test_a_damaged_or_newer_store_is_refused_and_left_alone(tmp_path):
+    damaged, newer = tmp_path / "damaged", tmp_path / "newer"
+    damaged.write_text("not a database")
+    with closing(sqlite3.connect(newer)) as database:
+        database.execute("PRAGMA user_version = 99")
+
+    with pytest.raises(OSError, match="damaged"):
+        verify.sweep(lambda: 1, store=damaged)
+    with pytest.raises(ValueError, match="version 99"):
+        verify.sweep(lambda: 1, store=newer)
+    assert damaged.read_text() == "not a database"
+
+
+@pytest.mark.parametrize(
+    ("trial", "settings", "message"),
+    [
+        (lambda x: np.ones(3), {"x": 1}, "numbers or text"),
+        (lambda x: {"x": 2}, {"x": 1}, "would replace the setting"),
+        (lambda x: 1, {"x": []}, "no values"),
+        (lambda x, seed: 1, {"x": range(10**6), "seeds": 10**9}, "the limit is"),
+    ],
+)
+def test_bad_sweeps_are_refused(trial, settings, message):
+    with pytest.raises(ValueError, match=message):
+        verify.sweep(trial, **settings)
+
+
+def test_the_bar_shows_the_time_left_on_standard_error(capsys, monkeypatch):
+    monkeypatch.setenv("FORCE_COLOR", "1")
+    monkeypatch.setenv("TERM", "xterm")
+    verify.sweep(lambda x: x, x=[1, 2, 3], progress=True)
+
+    out, err = capsys.readouterr()
+    assert not out
+    assert "3/3" in err
+    assert "left" in err
