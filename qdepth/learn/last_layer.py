@@ -1,0 +1,29 @@
+"""The exact least squares step for a network's last layer, with a ridge chosen from the data."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+PENALTIES = np.logspace(-4, 4, 17)
+"""In units of the mean eigenvalue of the Gram matrix. The least keeps barely used features in check."""
+
+
+def ridge(features: NDArray, targets: NDArray, weights: NDArray) -> tuple[NDArray, float]:
+    """Slopes, shape (p,), and a free intercept, for `features` of shape (n, p).
+
+    The penalty minimises generalised cross-validation. The free intercept makes the weighted residuals
+    sum to zero, so that no bias builds up over the stages of a recursion.
+    """
+    n, shares = len(targets), weights / weights.sum()
+    centre, level = shares @ features, shares @ targets
+    design, response = (features - centre) * np.sqrt(shares)[:, None], (targets - level) * np.sqrt(shares)
+    spectrum, basis = np.linalg.eigh(design.T @ design)
+    if n < 4 or spectrum.mean() <= 1e-12 * (centre @ centre):
+        return np.zeros(len(centre)), float(level)
+    moments = basis.T @ (design.T @ response)
+    inverse = 1 / (spectrum + spectrum.mean() * PENALTIES[:, None])
+    error = response @ response - (2 * inverse - spectrum * inverse**2) @ moments**2
+    # Plain cross-validation of this kind is drawn to interpolation when n is near p; 1.4 holds it back.
+    freedom = n - 1 - 1.4 * inverse @ spectrum
+    score = np.divide(error, freedom**2, out=np.full(len(error), np.inf), where=freedom > 0)
+    slopes = basis @ (inverse[np.argmin(score)] * moments)
+    return slopes, float(level - centre @ slopes)

@@ -1,0 +1,47 @@
+"""Fully connected ReLU networks, shallow or deep, as a hypothesis space."""
+
+from __future__ import annotations
+
+import math
+from bisect import bisect_right
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Self
+
+from qdepth.learn.neural import NeuralFit, fit_network
+from qdepth.learn.regression import Fit, Regression
+from qdepth.learn.scaling import Scaling
+from qdepth.learn.training import Training
+
+
+@dataclass(frozen=True)
+class MLP:
+    """A network with these hidden widths, and one output for each action. One width makes it shallow."""
+
+    hidden: tuple[int, ...] = (64, 64)
+    training: Training = field(default_factory=Training)
+
+    def __post_init__(self) -> None:
+        if not self.hidden or min(self.hidden) < 1:
+            raise ValueError(f"hidden must list at least one width, each at least 1; got {self.hidden}.")
+
+    @classmethod
+    def with_parameters(
+        cls, count: int, depth: int, d: int, n_actions: int = 1, training: Training | None = None
+    ) -> Self:
+        """The widest network of `depth` equal hidden layers on d inputs with at most `count` parameters."""
+        width = bisect_right(
+            range(1, count + 1), count, key=lambda w: cls((w,) * depth).parameters(d, n_actions)
+        )
+        if not width:
+            raise ValueError(f"No network of depth {depth} on {d} inputs has as few as {count} parameters.")
+        return cls((width,) * depth, training or Training())
+
+    def parameters(self, d: int, n_actions: int = 1) -> int:
+        """The number of weights and biases, for states of dimension d."""
+        return sum((before + 1) * after for before, after in pairwise([d, *self.hidden, n_actions]))
+
+    def fit(self, problem: Regression, later: Fit | None = None) -> NeuralFit:
+        body = {"inputs": math.prod(problem.states.shape[1:]), "hidden": [int(w) for w in self.hidden]}
+        scaling = Scaling.by_column(problem.states)
+        return fit_network({"kind": "dense", "body": body}, scaling, self.training, problem, later)
