@@ -1,0 +1,89 @@
+"""Finite MDPs that are as hard as a bound allows: the needle and the combination lock."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from qdepth.envs.finite import Array, FiniteMDP, require_count, require_room, start_law
+from qdepth.envs.sampling import Seed
+
+WORST_SCORE = 0.7518
+"""The z that maximises z Φ(-z): a gap of this many standard errors costs the most regret."""
+
+
+def least_favourable_gap(samples_per_action: float) -> float:
+    """The gap between two actions that costs most, when each is tried this often with unit noise."""
+    return WORST_SCORE * float(np.sqrt(2 / samples_per_action))
+
+
+def with_sign_rewards(transitions: Array, mean_rewards: Array, start: Array) -> FiniteMDP:
+    """An MDP that pays +1 or -1, from transitions (T or 1, S, K, S) and mean rewards (T, S, K)."""
+    if (largest := np.abs(mean_rewards).max()) > 1:
+        raise ValueError(f"Rewards of ±1 cannot have a mean of size {largest:.3g}. Choose a smaller gap.")
+    n_states, wins = len(start), (1 + mean_rewards[..., None]) / 2
+    return FiniteMDP(
+        np.concatenate([transitions * wins, transitions * (1 - wins)], axis=-1),
+        np.tile(np.arange(n_states), 2).reshape(1, 1, 1, -1),
+        np.repeat([1.0, -1.0], n_states).reshape(1, 1, 1, -1),
+        start,
+        len(mean_rewards),
+    )
+
+
+def with_q_star(q_star: ArrayLike, rng: Seed) -> FiniteMDP:
+    """An MDP with rewards of ±1 whose Q* is the given array, shape (T, S, K).
+
+    The next state is uniform with probability 1/2, and otherwise follows a random permutation for
+    each action. Uniform behaviour thus keeps the states uniform: μ = K and J = 1.
+    """
+    q, rng = np.asarray(q_star, dtype=float), np.random.default_rng(rng)
+    if q.ndim != 3:
+        raise ValueError(f"Q* needs the axes (stage, state, action); got the shape {q.shape}.")
+    T, S, K = q.shape
+    require_room(2 * T * S * K * S, "The transition table")
+    transitions = np.full((S, K, S), 0.5 / S)
+    for action in range(K):
+        transitions[np.arange(S), action, rng.permutation(S)] += 0.5
+    later = np.vstack([q[1:].max(axis=2), np.zeros(S)])
+    mean_rewards = q - np.einsum("sax,tx->tsa", transitions, later)
+    return with_sign_rewards(transitions[None], mean_rewards, start_law(None, S))
+
+
+def needle(
+    n_states: int, horizon: int, gap: float, rng: Seed, *, n_actions: int = 2, support: int | None = None
+) -> FiniteMDP:
+    """Family A: in each state one hidden action is better than the others by `gap`.
+
+    V* is drawn from [0.1, 0.3]. With `support`, Q* is 0 outside that many states at each stage.
+    """
+    require_count(n_states, "n_states")
+    require_count(horizon, "horizon")
+    require_count(n_actions, "n_actions", least=2)
+    require_room(2 * horizon * n_states**2 * n_actions, "The transition table")
+    if not gap >= 0:
+        raise ValueError(f"The gap must be at least 0; got {gap}.")
+    if support is not None and support not in range(1, n_states + 1):
+        raise ValueError(f"The support must be 1 to {n_states} states; got {support}.")
+    rng, shape = np.random.default_rng(rng), (horizon, n_states, 1)
+    q = rng.uniform(0.1, 0.3, shape) - gap * (rng.integers(n_actions, size=shape) != np.arange(n_actions))
+    if support is not None:
+        q *= rng.random(shape).argsort(axis=1) < support
+    return with_q_star(q, rng)
+
+
+def lock(horizon: int, n_actions: int, rng: Seed, *, gap: float = 1.0, noisy: bool = False) -> FiniteMDP:
+    """Family C, the combination lock: only one random sequence of actions earns `gap`, at the end.
+
+    State 0 is on that path, and state 1 is off it for good. If `noisy`, every reward is ±1, with
+    the same mean.
+    """
+    require_count(horizon, "horizon")
+    require_count(n_actions, "n_actions", least=2)
+    require_room(8 * horizon * n_actions, "The transition table")
+    key = np.random.default_rng(rng).integers(n_actions, size=horizon)
+    stays = np.zeros((horizon, 2, n_actions))
+    stays[np.arange(horizon), 0, key] = 1
+    transitions, rewards = np.stack([stays, 1 - stays], axis=-1), np.zeros_like(stays)
+    rewards[-1] = gap * stays[-1]
+    if noisy:
+        return with_sign_rewards(transitions, rewards, start_law(0, 2))
+    return FiniteMDP.from_arrays(transitions, rewards, horizon=horizon, start=0)

@@ -1,0 +1,260 @@
+"""Finite MDPs with a finite horizon, and their exact Q*, V*, policy values and regret.
+
+Arrays are indexed (stage, state, action), and index 0 is the paper's stage 1. Nothing here is
+shared with the learners that it judges.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array = NDArray[np.float64]
+Policy = ArrayLike | None
+"""Whole-number actions, (S,) or (T, S); float probabilities, (S, K) or (T, S, K); None for uniform."""
+
+TERMINAL = -1
+"""The successor of an outcome that ends the episode."""
+
+MAX_ENTRIES = 10**8
+"""The most numbers that one table may hold."""
+
+
+@dataclass(frozen=True, eq=False)
+class FiniteMDP:
+    """S states and K actions over T stages. An action has one of B outcomes.
+
+    The first three arrays have shape (T, S, K, B). An axis along which one of them does not vary
+    may have length 1. `from_arrays` and `from_table` are the usual ways in.
+
+    Attributes:
+        probabilities: The chance of each outcome.
+        successors: Its next state, or `TERMINAL`.
+        rewards: Its reward.
+        start: The law of the first state, shape (S,).
+        horizon: T.
+    """
+
+    probabilities: Array
+    successors: NDArray[np.int64]
+    rewards: Array
+    start: Array
+    horizon: int
+
+    def __post_init__(self) -> None:
+        require_count(self.horizon, "horizon")
+        if any(np.ndim(table) != 4 for table in (self.probabilities, self.successors, self.rewards)):
+            raise ValueError(
+                "Probabilities, successors and rewards need the axes (stage, state, action, outcome)."
+            )
+        if self._shape[0] not in (1, self.horizon):
+            raise ValueError(f"The tables have {self._shape[0]} stages, but the horizon is {self.horizon}.")
+        require_room(self.horizon * self.n_states * self.n_actions, "Q*")
+        if np.shape(self.start) != (self.n_states,):
+            raise ValueError(f"start needs a probability for each of {self.n_states} states.")
+        _require_law(self.start, "start")
+        _require_law(self.probabilities, "transition", ("stage", "state", "action"))
+        if not np.isfinite(self.rewards).all():
+            raise ValueError("A reward is missing or infinite.")
+        if self.successors.min() < TERMINAL or self.successors.max() >= self.n_states:
+            raise ValueError(f"A next state is not one of 0 to {self.n_states - 1}.")
+
+    def __repr__(self) -> str:
+        return f"FiniteMDP({self.n_states} states, {self.n_actions} actions, {self.horizon} stages)"
+
+    @classmethod
+    def from_arrays(
+        cls, transitions: ArrayLike, rewards: ArrayLike, *, horizon: int, start: ArrayLike | None = None
+    ) -> FiniteMDP:
+        """From transitions (S, K, S) and rewards (S, K); either may have a leading axis of stages.
+
+        `start` is a state or a law over states, and by default the uniform law.
+        """
+        P, R = np.array(transitions, dtype=float), np.array(rewards, dtype=float)
+        if P.ndim not in (3, 4) or P.shape[-3] != P.shape[-1]:
+            raise ValueError(f"Transitions need the shape (states, actions, states); got {P.shape}.")
+        if R.shape not in (P.shape[-3:-1], (horizon, *P.shape[-3:-1])):
+            raise ValueError(f"Rewards need the shape {P.shape[-3:-1]}, (states, actions); got {R.shape}.")
+        n_states = P.shape[-1]
+        return cls(
+            P.reshape(-1, *P.shape[-3:]),
+            np.arange(n_states).reshape(1, 1, 1, -1),
+            R.reshape(-1, *R.shape[-2:], 1),
+            start_law(start, n_states),
+            horizon,
+        )
+
+    @classmethod
+    def from_table(
+        cls, table: Mapping[int, Any] | Sequence[Any], *, horizon: int, start: ArrayLike | None = None
+    ) -> FiniteMDP:
+        """From Gymnasium's layout: `table[s][a]` lists (probability, next state, reward, terminated)."""
+        try:
+            lists = [[table[s][a] for a in range(len(table[s]))] for s in range(len(table))]
+        except KeyError as error:
+            raise ValueError(f"Number states and actions from 0 with no gaps; {error} is missing.") from None
+        if len({len(row) for row in lists}) != 1 or not lists[0]:
+            raise ValueError("Every state needs the same actions. Let a forbidden one copy an allowed one.")
+        shape = (len(lists), len(lists[0]), max(len(outcomes) for row in lists for outcomes in row))
+        padded = np.zeros((*shape, 4))
+        for s, a in np.ndindex(shape[:2]):
+            if {len(outcome) for outcome in lists[s][a]} != {4}:
+                raise ValueError(
+                    f"State {s}, action {a} needs a list of (probability, next state, reward, terminated)."
+                )
+            padded[s, a, : len(lists[s][a])] = lists[s][a]
+        probabilities, successors, rewards, ended = np.moveaxis(padded, -1, 0)[:, None]
+        if not np.isin(successors[ended == 0], np.arange(shape[0])).all():
+            raise ValueError(f"A next state is not one of 0 to {shape[0] - 1}.")
+        successors = np.where(ended != 0, TERMINAL, successors).astype(np.int64)
+        return cls(probabilities, successors, rewards, start_law(start, shape[0]), horizon)
+
+    @cached_property
+    def _shape(self) -> tuple[int, ...]:
+        return np.broadcast_shapes(self.probabilities.shape, self.successors.shape, self.rewards.shape)
+
+    @property
+    def n_states(self) -> int:
+        return self._shape[1]
+
+    @property
+    def n_actions(self) -> int:
+        return self._shape[2]
+
+    @property
+    def reward_bound(self) -> float:
+        """U of Lin et al., Assumption 2: the largest |reward| of an outcome that can happen."""
+        return float(np.max(np.abs(self.rewards) * (self.probabilities > 0)))
+
+    def outcomes(self, stage: int) -> tuple[Array, NDArray[np.int64], Array]:
+        """One stage's probabilities, successors and rewards, each of shape (S, K, B)."""
+        P, following, R = (
+            np.broadcast_to(table[stage % len(table)], self._shape[1:])
+            for table in (self.probabilities, self.successors, self.rewards)
+        )
+        return P, following, R
+
+    @cached_property
+    def q_star(self) -> Array:
+        """Q* by backward induction, eq. (7). Shape (T, S, K)."""
+        return self._induct(lambda _, q: q.max(axis=1))
+
+    @property
+    def v_star(self) -> Array:
+        """V*, eq. (5). Shape (T, S)."""
+        return self.q_star.max(axis=2)
+
+    @property
+    def optimal_value(self) -> float:
+        """The mean of V* over the first state."""
+        return float(self.start @ self.v_star[0])
+
+    def q_values(self, policy: Policy) -> Array:
+        """The Q-function of a policy. Shape (T, S, K)."""
+        chances = self.chances(policy)
+        return self._induct(lambda t, q: np.sum(chances[t] * q, axis=1))
+
+    def value(self, policy: Policy) -> float:
+        """The mean total reward of a policy."""
+        return float(self.start @ np.sum(self.chances(policy)[0] * self.q_values(policy)[0], axis=1))
+
+    def regret(self, policy: Policy) -> float:
+        """`optimal_value - value(policy)`, as the sum of eq. (6), in which nothing large cancels."""
+        return float(np.sum(self.occupancy(policy) * (self.v_star[..., None] - self.q_star)))
+
+    def occupancy(self, policy: Policy) -> Array:
+        """P_t of eq. (8): the chance of each state and action at each stage. Shape (T, S, K).
+
+        A stage sums to the chance that the episode has not ended.
+        """
+        visits = self.chances(policy).copy()
+        visits[0] *= self.start[:, None]
+        for t in range(1, self.horizon):
+            P, following, _ = self.outcomes(t - 1)
+            flow = (visits[t - 1][..., None] * P).ravel()
+            visits[t] *= np.bincount(following.ravel() - TERMINAL, flow, self.n_states + 1)[1:, None]
+        return visits
+
+    def q_error(self, q: ArrayLike, behaviour: Policy = None) -> Array:
+        """The L²(P_t) distance of `q`, shape (T, S, K), from Q* at each stage."""
+        if np.shape(q) != self.q_star.shape:
+            raise ValueError(f"Q-values need the shape {self.q_star.shape}; got {np.shape(q)}.")
+        return np.sqrt(np.sum(self.occupancy(behaviour) * (np.asarray(q) - self.q_star) ** 2, axis=(1, 2)))
+
+    def tabulate(self, q: Callable[[int, NDArray], ArrayLike]) -> Array:
+        """The table of `q(stage index, states)`, which gives a row of K values a state."""
+        return np.array([q(t, np.arange(self.n_states)) for t in range(self.horizon)], dtype=float)
+
+    def chances(self, policy: Policy) -> Array:
+        """Any form of policy as probabilities of shape (T, S, K)."""
+        shape = T, S, K = self.horizon, self.n_states, self.n_actions
+        if policy is None:
+            return np.broadcast_to(1 / K, shape)
+        given = np.asarray(policy)
+        if given.dtype.kind in "iub" and given.shape in ((S,), (T, S)):
+            if given.min() < 0 or given.max() >= K:
+                raise ValueError(f"The policy takes an action that is not one of 0 to {K - 1}.")
+            return np.broadcast_to(given[..., None] == np.arange(K), shape).astype(float)
+        if given.dtype.kind in "iubf" and given.shape in ((S, K), shape):
+            _require_law(given, "action", ("stage", "state")[3 - given.ndim :])
+            return np.broadcast_to(given.astype(float), shape)
+        raise ValueError(
+            f"A policy is whole-number actions of shape {(S,)} or {(T, S)}, or probabilities of shape "
+            f"{(S, K)} or {shape}; got {given.dtype} of shape {given.shape}."
+        )
+
+    def _induct(self, state_value: Callable[[int, Array], Array]) -> Array:
+        q = np.empty((self.horizon, self.n_states, self.n_actions))
+        later = np.zeros(self.n_states + 1)  # The last entry stays 0, and TERMINAL reads it.
+        for t in reversed(range(self.horizon)):
+            P, following, R = self.outcomes(t)
+            q[t] = np.einsum("sab,sab->sa", P, R + later[following])
+            later[:-1] = state_value(t, q[t])
+        return q
+
+
+def greedy(q: ArrayLike) -> NDArray[np.int64]:
+    """The policy of eq. (11). A NaN marks an action that is not to be taken; ties go to the first."""
+    values = np.asarray(q, dtype=float)
+    return np.where(np.isnan(values), -np.inf, values).argmax(axis=-1)
+
+
+def start_law(start: ArrayLike | None, n_states: int) -> Array:
+    """A first state, a law or None (uniform) as a law over the states."""
+    if start is None:
+        return np.full(n_states, 1 / n_states)
+    if np.ndim(start):
+        return np.array(start, dtype=float)
+    if start not in range(n_states):
+        raise ValueError(f"The first state must be one of 0 to {n_states - 1}; got {start!r}.")
+    return (np.arange(n_states) == start).astype(float)
+
+
+def require_count(number: object, name: str, least: int = 1) -> None:
+    """Reject anything but a whole number of at least `least`."""
+    if not isinstance(number, int | np.integer) or number < least:
+        raise ValueError(f"{name} must be a whole number, at least {least}; got {number!r}.")
+
+
+def require_room(entries: int, what: str) -> None:
+    """Reject a table that is too large, before it is made."""
+    if entries > MAX_ENTRIES:
+        raise ValueError(f"{what} would hold {entries:.3g} numbers; the limit is {MAX_ENTRIES:.0e}.")
+
+
+def _require_law(chances: NDArray, what: str, axes: Sequence[str] = ()) -> None:
+    totals = chances.sum(axis=-1, dtype=float)
+    # Wide enough for probabilities that were stored in single precision.
+    wrong = ~(np.abs(totals - 1) <= 1e-6) | (chances.min(axis=-1) < 0)
+    if wrong.any():
+        index = np.unravel_index(np.argmax(wrong), wrong.shape)
+        where = "".join(f", {axis} index {i}" for axis, i in zip(axes, index, strict=True))
+        raise ValueError(
+            f"The {what} probabilities must be nonnegative and sum to 1; got a sum of "
+            f"{totals[index]:.9g} and a least of {chances[index].min():g}{where}."
+        )
