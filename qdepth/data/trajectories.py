@@ -345,6 +345,8 @@ def _code_actions(actions: NDArray, labels: Labels, continuous: bool) -> tuple[N
         return actions.astype(float), None
     if labels is None:
         names = np.unique(actions)
+        if names.dtype.kind == "f" and np.isnan(names).any():
+            raise ValueError("Some actions are missing. Give `lengths` if they are padding.")
         return np.searchsorted(names, actions), tuple(names.tolist())
     return actions, tuple(range(labels) if isinstance(labels, int | np.integer) else labels)
 

@@ -10,6 +10,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from qdepth.data.trajectories import Stage
 
+NO_ACTION = -1
+"""The greedy action in a state where no action has data."""
+
 TargetPolicy = Callable[[int, Any], ArrayLike] | Sequence[ArrayLike]
 """`policy(t, states)`, or one array a stage, in a form that `choice_at` reads. t counts from 0."""
 
@@ -68,6 +71,12 @@ def _probabilities(given: NDArray, stage: Stage) -> NDArray:
     if given.min() < 0 or np.abs(totals - 1).max() > 1e-3:
         raise ValueError("gives probabilities that are negative or do not sum to 1")
     return np.broadcast_to(given / totals[:, None], shape)
+
+
+def best(q: NDArray) -> NDArray[np.intp]:
+    """For each row of Q-values, the index of the largest that has data, or `NO_ACTION`."""
+    missing = np.isnan(q)
+    return np.where(missing.all(axis=1), NO_ACTION, np.where(missing, -np.inf, q).argmax(axis=1))
 
 
 def back_up(q: NDArray, chances: NDArray | None) -> NDArray:

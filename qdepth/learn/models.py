@@ -1,15 +1,110 @@
-"""Models by name, and the choice of one when none is named."""
+"""Models by name. Those that train a network import torch only when they are asked for."""
 
 from __future__ import annotations
 
-from typing import Any
+import inspect
+import re
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
+from approx.extras import import_extra
 from qdepth.data.trajectories import Trajectories
+from qdepth.learn.automatic import choose
+from qdepth.learn.foreign import Foreign
+from qdepth.learn.linear import Polynomial
+from qdepth.learn.piecewise import PiecewisePolynomial
 from qdepth.learn.regression import Model
-from qdepth.learn.table import Table
+from qdepth.learn.table import Blind, Histogram, Table
+
+if TYPE_CHECKING:
+    from qdepth.learn.training import Training
+
+NAMES = (
+    "table, histogram:N, linear, polynomial[:DEGREE], piecewise:N[,DEGREE], theorem2:N, theorem3:N,R[,n], "
+    "theorem2-trained:N, theorem3-trained:N,R[,n], mlp[:WIDTH,...], shallow, deep, cnn, forest, boosting, blind"
+)
 
 
 def resolve(model: Any, logs: Trajectories, device: str = "cpu") -> tuple[Model, str]:
-    """The model that a user means, and a sentence that says which it is."""
-    model = Table() if model in (None, "table") else model
-    return model, f"The model is {model}."
+    """The model that a user means, and a sentence that says which it is and, if it was chosen, why."""
+    if model is None or (isinstance(model, str) and model.strip().lower() == "auto"):
+        name, why = choose(logs)
+        return named(name, device), f"Model: {name}, chosen because {why}."
+    if isinstance(model, str):
+        return named(model, device), f"Model: {model}."
+    if isinstance(model, type):
+        raise ValueError(f"Give an instance, such as {model.__name__}(), and not the class.")
+    if not hasattr(model, "fit"):
+        raise ValueError(
+            f"A model is a name, a qdepth model or a scikit-learn style regressor; got {model!r}."
+        )
+    return Foreign(model) if hasattr(model, "predict") else model, f"Model: {type(model).__name__}."
+
+
+def named(text: str, device: str = "cpu") -> Model:
+    """The model that one of `NAMES` stands for, such as "histogram:8". Networks train on `device`."""
+    name, _, rest = text.strip().lower().partition(":")
+    if (make := _makers(device).get(name.strip())) is None:
+        raise ValueError(f"There is no model {text!r}. The models are {NAMES}.")
+    try:
+        numbers = [float(word) if "." in word else int(word) for word in re.findall(r"[^,\s]+", rest)]
+        inspect.signature(make).bind(*numbers)
+    except (TypeError, ValueError):
+        form = next(form for form in NAMES.split(", ") if re.split(r"[:\[]", form)[0] == name.strip())
+        raise ValueError(f"Write that model as {form}; got {text!r}.") from None
+    return make(*numbers)
+
+
+def _makers(device: str) -> dict[str, Callable[..., Model]]:
+    return {
+        "table": lambda: Table(),
+        "histogram": lambda n_cells: Histogram(n_cells),
+        "linear": lambda: Polynomial(1),
+        "polynomial": lambda degree=None: Polynomial(degree),
+        "piecewise": lambda n_cells, degree=1: PiecewisePolynomial(n_cells, degree),
+        "theorem2": lambda n_cells: _theorem2(n_cells, None),
+        "theorem3": lambda n_cells, r, n=1: _theorem3(n_cells, r, n, None),
+        "theorem2-trained": lambda n_cells: _theorem2(n_cells, _training(device)),
+        "theorem3-trained": lambda n_cells, r, n=1: _theorem3(n_cells, r, n, _training(device)),
+        "mlp": lambda *hidden: _mlp(hidden or (64, 64), device),
+        "shallow": lambda: _mlp((256,), device),
+        "deep": lambda: _mlp((64,) * 4, device),
+        "cnn": lambda: _cnn(device),
+        "forest": lambda: Foreign(_ensembles().ExtraTreesRegressor(50, min_samples_leaf=5)),
+        "boosting": lambda: Foreign(_ensembles().HistGradientBoostingRegressor()),
+        "blind": lambda: Blind(),
+    }
+
+
+def _ensembles() -> Any:
+    return import_extra("sklearn.ensemble", "sklearn")
+
+
+def _training(device: str) -> Training:
+    from qdepth.learn.training import Training
+
+    return Training(device=device)
+
+
+def _mlp(hidden: tuple[int, ...], device: str) -> Model:
+    from qdepth.learn.mlp import MLP
+
+    return MLP(hidden, training=_training(device))
+
+
+def _cnn(device: str) -> Model:
+    from qdepth.learn.image_cnn import ImageCNN
+
+    return ImageCNN(training=_training(device))
+
+
+def _theorem2(n_cells: int, training: Training | None) -> Model:
+    from qdepth.learn.structures import TwoLayer
+
+    return TwoLayer(n_cells, training=training)
+
+
+def _theorem3(n_cells: int, smoothness: float, n: int, training: Training | None) -> Model:
+    from qdepth.learn.structures import Deep
+
+    return Deep(n_cells, smoothness, n, training=training)

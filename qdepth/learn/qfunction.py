@@ -12,19 +12,19 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from qdepth.data.trajectories import LazyStates, States, flat
-from qdepth.learn.backup import back_up, filled
+from qdepth.learn.backup import NO_ACTION, back_up, best, filled
 from qdepth.learn.regression import Arrays, Fit, Model, prefixed, unprefixed
 
-NO_ACTION = -1
-"""The greedy action in a state where no action has data."""
+__all__ = ["NO_ACTION", "QFunction", "inputs", "weighed"]
 
 VERSION = 1
 
 FITS = {
     "TableFit": "qdepth.learn.table",
     "PolynomialFit": "qdepth.learn.linear",
-    "PiecewiseFit": "qdepth.learn.linear",
+    "PiecewiseFit": "qdepth.learn.piecewise",
     "StructureFit": "qdepth.learn.structures",
+    "NeuralFit": "qdepth.learn.neural",
     "ForeignFit": "qdepth.learn.foreign",
 }
 """The only classes that a saved file can name, and their modules."""
@@ -36,10 +36,18 @@ def inputs(states: States, actions: NDArray) -> NDArray:
 
 
 def q_values(fit: Fit, bound: float, states: States, draws: NDArray | None = None) -> NDArray:
-    """Clipped values (Lin et al., eq. 11): one for each action, or for each of `draws`, shape (n, draws, k)."""
+    """Clipped values (Lin et al., eq. 11) of each action, or of each of `draws`, shape (n, draws, k)."""
     if draws is None:
         return np.clip(fit.predict(states), -bound, bound)
     return np.hstack([q_values(fit, bound, inputs(states, drawn)) for drawn in draws.swapaxes(0, 1)])
+
+
+def weighed(
+    fit: Fit, bound: float, states: States, choice: NDArray | None, continuous: bool
+) -> tuple[NDArray, NDArray | None]:
+    """Q-values, and the chance that a policy's `choice` gives each of them."""
+    q = q_values(fit, bound, states, choice if continuous else None)
+    return q, np.full(q.shape, 1 / q.shape[1]) if continuous else choice
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,8 +98,7 @@ class QFunction:
 
     def greedy(self, t: int, states: ArrayLike | States) -> NDArray[np.intp]:
         """The index of the best action among those with data, or `NO_ACTION`. The first wins a tie."""
-        missing = np.isnan(q := self.values(t, states))
-        return np.where(missing.all(axis=1), NO_ACTION, np.where(missing, -np.inf, q).argmax(axis=1))
+        return best(self.values(t, states))
 
     def state_values(self, t: int, states: ArrayLike | States, choice: NDArray | None = None) -> NDArray:
         """The value of each state under the greedy policy, or under a `choice` from `backup.choice_at`."""

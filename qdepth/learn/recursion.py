@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from qdepth.data.trajectories import CUT, Stage, Trajectories, flat, take
-from qdepth.learn.backup import TargetPolicy, back_up, choice_at, filled
+from qdepth.data.trajectories import CUT, Stage, Trajectories, take
+from qdepth.learn.backup import TargetPolicy, back_up, best, choice_at, filled
+from qdepth.learn.gaps import Cellwise, Visit
 from qdepth.learn.models import resolve
-from qdepth.learn.qfunction import QFunction, inputs, q_values
+from qdepth.learn.qfunction import QFunction, inputs, weighed
 from qdepth.learn.regression import Fit, Regression
-from qdepth.learn.table import Blind, TableFit, cell_means
+from qdepth.learn.table import Blind, TableFit
 
 Rows = slice | NDArray
 
@@ -48,38 +49,27 @@ def fit_q(
     bounds = _bounds(logs, discount, reward_bound, clip)
     shares = np.random.default_rng(seed).permutation(logs.n_episodes) % logs.horizon if split else None
     fits: list[Fit] = []
-    later, gap = _Outlook(np.zeros(0), None), ""
+    values, complete = np.zeros(0), True
     for t, stage in reversed(list(enumerate(logs.stages))):
-        rows = _fitted_rows(stage, None if shares is None else shares[stage.episodes] == t)
-        targets = _following(discount * later.values, stage.successors[rows])
-        targets += stage.rewards[rows]
-        problem = replace(
-            _regression(stage, rows, targets), bound=bounds[t], stage=t, horizon=logs.horizon, seed=seed
-        )
-        fit = model.fit(problem, fits[-1] if fits else None) if len(targets) else Blind().fit(problem)
+        problem = _regression(stage, _fitted_rows(stage, t, shares), values, discount)
+        problem = replace(problem, bound=bounds[t], stage=t, horizon=logs.horizon, seed=seed)
+        fit = model.fit(problem, fits[-1] if fits else None) if len(problem.targets) else Blind().fit(problem)
         fits.append(fit)
         choice = None if policy is None else choice_at(policy, t, stage)
-        later, found = _look_back(fit, problem, stage, rows, choice, later)
-        gap = found or gap
-    first = logs.stages[0].weights
-    uncovered = 0.0 if later.risks is None else float(np.average(later.risks, weights=first))
+        values, covered = _state_values(fit, bounds[t], stage, choice)
+        complete &= covered
+    value = float(np.average(values, weights=logs.stages[0].weights))
+    q = QFunction(fits[::-1], bounds, [s.labels for s in logs.stages], value, 0.0, discount, reason, model)
+    if complete:
+        return q
+    uncovered, example = _uncovered(q, logs, policy, shares)
     if policy is not None and uncovered > max_uncovered:
         raise ValueError(
-            f"The policy takes actions that the logs never show, in about {uncovered:.1%} of its episodes, so "
-            f"its value would be a guess. {gap} Log more exploration, or evaluate a policy nearer the logs."
+            f"The policy takes actions that the logs never show, in about {uncovered:.1%} of its episodes, "
+            f"so its value would be a guess. {example} Log more exploration, or evaluate a policy nearer "
+            "the logs."
         )
-    value = float(np.average(later.values, weights=first))
-    return QFunction(
-        fits[::-1], bounds, [s.labels for s in logs.stages], value, uncovered, discount, reason, model
-    )
-
-
-@dataclass(frozen=True, eq=False)
-class _Outlook:
-    """For each row of a stage, its value and the chance of running out of data from there on."""
-
-    values: NDArray
-    risks: NDArray | None
+    return replace(q, uncovered=uncovered)
 
 
 def _check(logs: Trajectories, policy: TargetPolicy | None, discount: float, split: bool) -> None:
@@ -108,74 +98,63 @@ def _bounds(
     return (steps_left * (reward_bound or logs.reward_bound)).tolist()
 
 
-def _fitted_rows(stage: Stage, share: NDArray | None) -> Rows:
+def _fitted_rows(stage: Stage, t: int, shares: NDArray | None) -> Rows:
     """The rows that a stage is fitted on; a slice where that is all of them, which saves copying."""
-    if share is None and stage.weights is None and stage.successors.min() > CUT:
+    if shares is None and stage.weights is None and stage.successors.min() > CUT:
         return slice(None)
-    return np.flatnonzero(stage.usable if share is None else stage.usable & share)
+    return np.flatnonzero(stage.usable if shares is None else stage.usable & (shares[stage.episodes] == t))
 
 
-def _following(values: NDArray, successors: NDArray) -> NDArray:
-    """The value of each row's successor. `ENDED` is -1, and so picks the 0 that is appended."""
-    return np.append(values, 0.0)[successors]
-
-
-def _regression(stage: Stage, rows: Rows, targets: NDArray) -> Regression:
+def _regression(stage: Stage, rows: Rows, next_values: NDArray, discount: float) -> Regression:
+    """Eq. (10): the target is the reward plus the value of the next row."""
+    values = np.zeros(len(next_values) + 1)  # ENDED is -1, and so picks the 0 left at the end.
+    np.multiply(next_values, discount, out=values[:-1])
+    targets = values.take(stage.successors[rows])
+    targets += stage.rewards[rows]
     states, actions = take(stage.states, rows), stage.actions[rows]
     if stage.labels is None:
         states, actions = inputs(states, actions), np.zeros(len(targets), np.intp)
-    return Regression(
-        states, actions, targets, stage.n_actions, None if stage.weights is None else stage.weights[rows]
-    )
+    weights = None if stage.weights is None else stage.weights[rows]
+    return Regression(states, actions, targets, stage.n_actions, weights)
 
 
-def _look_back(
-    fit: Fit, problem: Regression, stage: Stage, rows: Rows, choice: NDArray | None, later: _Outlook
-) -> tuple[_Outlook, str]:
-    """The outlook from a stage's rows, and a sentence on its most used gap in the data."""
-    finite = stage.labels is not None
-    if isinstance(fit, TableFit) and choice is None:
+def _state_values(fit: Fit, bound: float, stage: Stage, choice: NDArray | None) -> tuple[NDArray, bool]:
+    """The value of each row of a stage, and whether every Q-value that it needs has data."""
+    if choice is None and isinstance(fit, TableFit):
         # The maximum is taken once for each cell, not once for each row.
-        cells, table = fit.locate(stage.states), np.clip(fit.lookup, -problem.bound, problem.bound)
-        values = back_up(table, None)[cells]
-        if later.risks is None and not np.isnan(values).any():
-            return _Outlook(values, None), ""
-    q = q_values(fit, problem.bound, stage.states, None if finite else choice)
-    chances = choice if finite else np.full(q.shape, 1 / q.shape[1])
-    values = filled(back_up(q, chances), stage.weights)
-    missing = np.isnan(q)
-    if later.risks is None and not missing.any():
-        return _Outlook(values, None), ""
-    if chances is None:
-        chances = np.eye(q.shape[1])[np.where(missing, -np.inf, q).argmax(axis=1)]
-    onward = (
-        0.0
-        if later.risks is None
-        else _carried(fit, problem, stage, _following(later.risks, stage.successors[rows]))
+        values = fit.gather(back_up(np.clip(fit.lookup, -bound, bound), None), stage.states)
+        covered = not np.isnan(values).any()
+        return values if covered else filled(values, stage.weights), covered
+    fitted = getattr(fit, "fitted", None)  # A network keeps the values that it ended its training on.
+    if fitted is not None and stage.labels is not None and len(fitted) == len(stage):
+        q, chances = np.clip(fitted, -bound, bound), choice
+    else:
+        q, chances = weighed(fit, bound, stage.states, choice, continuous=stage.labels is None)
+    values = back_up(q, chances)
+    covered = not (np.isnan(values) if chances is None else np.isnan(q) & (chances > 0)).any()
+    return filled(values, stage.weights), covered
+
+
+def _uncovered(
+    q: QFunction, logs: Trajectories, policy: TargetPolicy | None, shares: NDArray | None
+) -> tuple[float, str]:
+    """Follow the policy forward through the logs: its chance of meeting a gap, and the likeliest gap."""
+    first = logs.stages[0]
+    mass = (
+        np.full(len(first), 1 / len(first)) if first.weights is None else first.weights / first.weights.sum()
     )
-    risks = np.einsum("na,na->n", chances, np.where(missing, 1.0, onward))
-    return _Outlook(values, risks if risks.any() else None), _gap(problem.stage, stage, chances * missing)
-
-
-def _carried(fit: Fit, problem: Regression, stage: Stage, risks: NDArray) -> NDArray:
-    """Later risks, averaged by action and, where the fit is a table, by cell. Shape (n or 1, n_actions)."""
-    if not isinstance(fit, TableFit) or stage.labels is None:
-        return Blind(empty=0.0).fit(replace(problem, targets=risks)).lookup[:1]
-    cells = fit.locate(problem.states)
-    return cell_means(cells, problem.actions, risks, problem.weights, fit.lookup.shape)[0][
-        fit.locate(stage.states)
-    ]
-
-
-def _gap(t: int, stage: Stage, needs: NDArray) -> str:
-    """A sentence on one state and action that the policy needs and the logs lack."""
-    if not needs.any():
-        return ""
-    action = int(needs.sum(axis=0).argmax())
-    what = "the policy's action" if stage.labels is None else f"action {stage.labels[action]!r}"
-    if stage.labels is not None and not (stage.actions[stage.usable] == action).any():
-        return f"No episode takes {what} at stage {t + 1}."
-    state = flat(take(stage.states, needs[:, action].argmax(keepdims=True)))[0]
-    names = [f"{name} = " for name in stage.features] if stage.features else [""] * len(state)
-    where = ", ".join(f"{name}{number:g}" for name, number in zip(names[:8], state, strict=False))
-    return f"For example, no episode takes {what} at stage {t + 1} in the state ({where})."
+    losses = []
+    for t, (stage, fit) in enumerate(zip(logs.stages, q.fits, strict=True)):
+        choice, finite = None if policy is None else choice_at(policy, t, stage), stage.labels is not None
+        values, chances = weighed(fit, q.bounds[t], stage.states, choice, continuous=not finite)
+        if chances is None:
+            chances = best(values).clip(0)[:, None] == np.arange(stage.n_actions)
+        cells = (
+            fit.locate(stage.states) if finite and isinstance(fit, Cellwise) else np.zeros(len(stage), int)
+        )
+        visit = Visit(stage, _fitted_rows(stage, t, shares), cells, chances, np.isnan(values))
+        if (lost := mass[:, None] * chances * visit.missing).any():
+            losses.append((float(lost.sum()), visit.describe(t, lost)))
+        if t + 1 < logs.horizon:
+            mass = visit.advance(mass, len(logs.stages[t + 1]))
+    return min(1.0, sum(loss for loss, _ in losses)), max(losses, default=(0, ""))[1]

@@ -49,21 +49,25 @@ class TableFit:
         """`means`, and one more row for the states that have no key."""
         return np.vstack([self.means, np.full(self.means.shape[1], self.empty)])
 
-    def locate(self, states: States) -> NDArray[np.intp]:
-        """Each state's row in `lookup`."""
+    def gather(self, by_row: NDArray, states: States) -> NDArray:
+        """Each state's entry of an array that has one for each row of `lookup`."""
         if not self.keys.size:
-            return np.full(len(states), 0)
+            return by_row[np.zeros(len(states), np.intp)]
         points, k = _keys(states, self.box, self.n_cells), len(self.keys)
         if points.shape[1] != self.keys.shape[1]:
             raise ValueError(f"The table's states have {self.keys.shape[1]} columns; got {points.shape[1]}.")
-        if (block := _block(self.keys, 4 * len(points))) and points.dtype.kind in "iu":
+        if points.dtype.kind in "iu" and (block := _block(self.keys, 4 * len(points))):
             rows = np.full(np.prod(block[1]) + 1, k)
             rows[_positions(self.keys, *block)] = np.arange(k)
-            return rows[_positions(points, *block)]
-        return np.minimum(row_codes(np.vstack([self.keys, points]))[k:], k)
+            return by_row[rows].take(_positions(points, *block), axis=0)
+        return by_row[np.minimum(row_codes(np.vstack([self.keys, points]))[k:], k)]
+
+    def locate(self, states: States) -> NDArray[np.intp]:
+        """Each state's row in `lookup`."""
+        return self.gather(np.arange(len(self.lookup)), states)
 
     def predict(self, states: States) -> NDArray:
-        return self.lookup[self.locate(states)]
+        return self.gather(self.lookup, states)
 
     def to_arrays(self) -> dict[str, NDArray]:
         arrays = {
