@@ -84,7 +84,80 @@ class Dense(nn.Module):
             layer.draw(generator, bias=0.1 if depth else 1.0)
 
 
-BODIES: dict[str, Any] = {"dense": Dense}
+class Image(nn.Module):
+    """Two convolutions, the lowest spatial frequencies of each channel, then dense layers.
+
+    The first stride brings the shorter side to about ten, so one design serves every resolution.
+    Frequency 0 is the sum over an axis, which ignores where an object is; the others tell where it is.
+    """
+
+    def __init__(self, shape: Sequence[int], channel_axis: int, filters: int, hidden: Sequence[int]) -> None:
+        super().__init__()
+        channels, *sides = _channels_first(torch.empty(1, *shape, device="meta"), channel_axis).shape[1:]
+        self.channel_axis, self.stride = channel_axis, max(1, min(sides) // 10)
+        # Padding, where needed, gives the last rows and columns a filter too.
+        self.padding = [(-side % self.stride + 1) // 2 for side in sides]
+        kernel = [min(side, 2 * self.stride) for side in sides]
+        sides = [
+            (n + 2 * p - k) // self.stride + 1 for n, p, k in zip(sides, self.padding, kernel, strict=True)
+        ]
+        second = [min(side, 4 - side % 2) for side in sides]
+        sides = [(n - k) // 2 + 1 for n, k in zip(sides, second, strict=True)]
+        _require_small(2, filters * (channels * math.prod(kernel) + 32 * filters) + 16 * math.prod(sides))
+        self.first, self.second = _Affine(filters, channels, *kernel), _Affine(2 * filters, filters, *second)
+        self.waves = nn.Buffer(torch.kron(*map(_cosines, sides)), persistent=False)
+        self.dense = Dense(2 * filters * len(self.waves), hidden)
+        self.width = self.dense.width
+
+    def forward(self, states: Tensor) -> Tensor:
+        images = _channels_first(states, self.channel_axis).contiguous(memory_format=torch.channels_last)
+        values = functional.conv2d(images, self.first.weight, self.first.bias, self.stride, self.padding)
+        values = functional.conv2d(values.relu_(), self.second.weight, self.second.bias, 2).relu_()
+        return self.dense.forward(self.waves @ values.flatten(2).transpose(1, 2))
+
+    def draw(self, generator: torch.Generator) -> None:
+        for layer in (self.first, self.second, *self.dense.layers):
+            layer.draw(generator, gain=math.sqrt(2))
+
+
+def _channels_first(images: Tensor, channel_axis: int) -> Tensor:
+    return images.unsqueeze(1) if images.ndim == 3 else images.movedim(channel_axis, 1)
+
+
+def _cosines(side: int) -> Tensor:
+    """The first rows of the discrete cosine transform, shape (at most 4, side)."""
+    frequencies = torch.arange(min(side, 4))[:, None]
+    return torch.cos(math.pi * frequencies * (torch.arange(side) + 0.5) / side) / math.sqrt(side)
+
+
+class Constrained(nn.Module):
+    """The convolutions of Ji et al.: one-sided, of stride 1, along the coordinates of the state."""
+
+    def __init__(self, inputs: int, depth: int, channels: int, filter_size: int) -> None:
+        super().__init__()
+        size = min(filter_size, inputs)
+        _require_small(depth, depth * channels * (channels * size + 1) + inputs * channels)
+        # The input is padded with channels of zeros, whose weights would do nothing.
+        self.layers = nn.ModuleList(_Affine(channels, channels if k else 1, size) for k in range(depth))
+        self.width = inputs * channels
+
+    def forward(self, states: Tensor) -> Tensor:
+        values = states.reshape(len(states), math.prod(states.shape[1:]), 1)
+        for layer in self.layers:
+            size = layer.weight.shape[2]
+            windows = functional.pad(values, (0, 0, 0, size - 1)).unfold(1, size, 1).flatten(2)
+            values = functional.linear(windows, layer.weight.flatten(1), layer.bias).relu_()
+        return values.flatten(1)
+
+    def draw(self, generator: torch.Generator) -> None:
+        """Start near the identity, as a signal would not survive a hundred random layers."""
+        self.layers[0].draw(generator, bias=1.0)
+        for layer in self.layers[1:]:
+            layer.draw(generator, gain=0.5 / math.sqrt(len(self.layers)))
+            layer.weight.data[:, :, 0].diagonal().add_(1)
+
+
+BODIES: dict[str, Any] = {"dense": Dense, "image": Image, "constrained": Constrained}
 
 
 def build(design: dict[str, Any], seed: int) -> Network:

@@ -7,11 +7,11 @@ PENALTIES = np.logspace(-4, 4, 17)
 """In units of the mean eigenvalue of the Gram matrix. The least keeps barely used features in check."""
 
 
-def ridge(features: NDArray, targets: NDArray, weights: NDArray) -> tuple[NDArray, float]:
+def ridge(features: NDArray, targets: NDArray, weights: NDArray, stages: int = 1) -> tuple[NDArray, float]:
     """Slopes, shape (p,), and a free intercept, for `features` of shape (n, p).
 
-    The penalty minimises generalised cross-validation. The free intercept makes the weighted residuals
-    sum to zero, so that no bias builds up over the stages of a recursion.
+    The penalty minimises generalised cross-validation, and is then divided by `stages`: over the stages
+    of a recursion biases add up, while noise averages out.
     """
     n, shares = len(targets), weights / weights.sum()
     centre, level = shares @ features, shares @ targets
@@ -25,5 +25,6 @@ def ridge(features: NDArray, targets: NDArray, weights: NDArray) -> tuple[NDArra
     # Plain cross-validation of this kind is drawn to interpolation when n is near p; 1.4 holds it back.
     freedom = n - 1 - 1.4 * inverse @ spectrum
     score = np.divide(error, freedom**2, out=np.full(len(error), np.inf), where=freedom > 0)
-    slopes = basis @ (inverse[np.argmin(score)] * moments)
+    penalty = max(PENALTIES[np.argmin(score)] / stages, PENALTIES[0])
+    slopes = basis @ (moments / (spectrum + spectrum.mean() * penalty))
     return slopes, float(level - centre @ slopes)

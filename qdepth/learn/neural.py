@@ -11,6 +11,7 @@ from typing import Any, Self
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
 from qdepth.data.trajectories import States
 from qdepth.learn.architectures import Network, build, restore
@@ -18,7 +19,25 @@ from qdepth.learn.last_layer import ridge
 from qdepth.learn.regression import Arrays, Fit, Regression, prefixed, unprefixed
 from qdepth.learn.scaling import Scaling
 from qdepth.learn.soap import Soap
-from qdepth.learn.training import Training, outputs, train
+from qdepth.learn.training import Training, outputs, snapshot, train
+
+POOLING = 0.6
+"""Each of T stages that go on from one another gets T^-POOLING of the updates of a lone regression."""
+
+
+@dataclass(frozen=True, eq=False)
+class Progress:
+    """Where training stopped, for the stage before to go on from.
+
+    Attributes:
+        head: The last layer as the gradient left it. The exact one has large weights that cancel,
+            which makes it a poor start.
+        widest: The largest spread of targets so far.
+    """
+
+    optimiser: Soap
+    head: dict[str, Tensor]
+    widest: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,9 +46,8 @@ class NeuralFit:
 
     Attributes:
         seen: Which actions had rows. The others get NaN.
-        updates: How many gradient updates this stage took.
-        fitted: The values on the states that were fitted, which saves the recursion a pass. Not stored.
-        optimiser: For the stage before to go on from. Not stored.
+        updates: How many gradient updates this stage took. Neither this nor what follows is stored.
+        fitted: The values on the states that were fitted, which saves the recursion a pass.
     """
 
     network: Network = field(repr=False)
@@ -38,19 +56,18 @@ class NeuralFit:
     spread: float
     seen: NDArray[np.bool_]
     updates: int = 0
+    progress: Progress | None = field(default=None, repr=False)
     fitted: NDArray | None = field(default=None, repr=False)
-    optimiser: Soap | None = field(default=None, repr=False)
 
     def predict(self, states: States) -> NDArray:
-        if not self.spread:
-            return self.in_units(np.zeros((len(states), len(self.seen))))
-        return self.in_units(outputs(self.network, self.scaling(states)))
+        inputs = self.scaling(states)
+        return self.in_units(outputs(self.network, inputs) if self.spread else np.zeros((len(inputs), 1)))
 
-    def in_units(self, values: NDArray) -> NDArray:
+    def in_units(self, raw: NDArray) -> NDArray:
         """The network's outputs as Q-values."""
         bound = self.network.design.get("bound", np.inf)
         return np.where(
-            self.seen, np.clip(self.level + self.spread * values.astype(float), -bound, bound), np.nan
+            self.seen, np.clip(self.level + self.spread * raw.astype(float), -bound, bound), np.nan
         )
 
     def to_arrays(self) -> dict[str, NDArray]:
@@ -79,20 +96,20 @@ def fit_network(
     spread = math.sqrt(np.average((problem.targets - level) ** 2, weights=weights))
     seen = np.bincount(problem.actions, minlength=problem.n_actions) > 0
     design = {**design, "outputs": problem.n_actions}
-    if isinstance(later, NeuralFit) and later.network.design == design and later.optimiser:
-        network, optimiser = copy.deepcopy((later.network, later.optimiser))
+    if isinstance(later, NeuralFit) and later.network.design == design and (progress := later.progress):
+        network = copy.deepcopy(later.network)
+        network.head.load_state_dict(progress.head)
         scaling = later.scaling if later.scaling.suits(scaling) else scaling
-        training = _share(training, problem.horizon)
     else:
-        network, optimiser = build(design, problem.seed), None
+        network, progress = build(design, problem.seed).to(training.device), None
     if spread <= 1e-12 * abs(level):
-        constant = NeuralFit(
-            network, scaling, network.nearest_constant(level), 0.0, seen, optimiser=optimiser
-        )
-        return replace(constant, fitted=constant.predict(problem.states))
+        return NeuralFit(network, scaling, network.nearest_constant(level), 0.0, seen, progress=progress)
 
+    optimiser, widest = Soap(list(network.parameters())), spread
+    if progress:
+        optimiser, widest = progress.optimiser.copy(), max(progress.widest, spread)
+        training = _share(training, problem.horizon, widest / spread)
     inputs, targets = scaling(problem.states), (problem.targets - level) / spread
-    optimiser = optimiser or Soap(list(network.to(training.device).parameters()))
     network.project(level, spread)
     trained = train(
         network,
@@ -105,38 +122,33 @@ def fit_network(
         after_update=lambda: network.project(level, spread),
         optimiser=optimiser,
     )
-    features = outputs(network.body, inputs)
-    values = _solve_head(network, features, replace(problem, targets=targets), weights, level, spread)
-    fit = NeuralFit(network, scaling, level, spread, seen, trained.updates, optimiser=optimiser)
-    return replace(fit, fitted=fit.in_units(values))
+    progress = Progress(optimiser, snapshot(network.head), widest)
+    fit = NeuralFit(network, scaling, level, spread, seen, trained.updates, progress)
+    return _solve_head(fit, replace(problem, states=inputs, targets=targets), weights)
 
 
-def _share(training: Training, horizon: int) -> Training:
-    """Stages that go on from one another pool their training, so each needs less of it."""
+def _share(training: Training, horizon: int, narrowing: float) -> Training:
+    """Stages that go on from one another pool their training, so each needs less of it.
+
+    Their errors add up, so a gain is judged against the widest targets, `narrowing` times this stage's.
+    """
     return replace(
         training,
-        min_updates=math.ceil(training.min_updates / horizon),
-        tolerance=training.tolerance * horizon,
+        min_updates=max(1, round(training.min_updates / horizon**POOLING)),
+        max_updates=max(1, round(training.max_updates / horizon**POOLING)),
+        tolerance=training.tolerance * horizon * narrowing**2,
     )
 
 
 @torch.no_grad()
-def _solve_head(
-    network: Network, features: NDArray, problem: Regression, weights: NDArray, level: float, spread: float
-) -> NDArray:
-    """Correct the last layer by a ridge fit to its residuals on all rows; return its values on them."""
-    head = network.head
-    slopes, intercepts = (p.cpu().numpy().astype(float) for p in (head.weight, head.bias))
-    for action, rows in problem.by_action():
-        own = features[rows].astype(float)
-        slope, intercept = ridge(
-            own, problem.targets[rows] - own @ slopes[action] - intercepts[action], weights[rows]
-        )
-        if network.allows(
-            spread * (slopes[action] + slope), level + spread * (intercepts[action] + intercept)
-        ):
-            slopes[action] += slope
-            intercepts[action] += intercept
-    head.weight.copy_(torch.from_numpy(slopes))
-    head.bias.copy_(torch.from_numpy(intercepts))
-    return outputs(head, features)
+def _solve_head(fit: NeuralFit, scaled: Regression, weights: NDArray) -> NeuralFit:
+    """Correct the last layer, in place, by a ridge fit to its residuals on all rows."""
+    head, features = fit.network.head, outputs(fit.network.body, scaled.states)
+    residuals = scaled.targets - outputs(head, features)[np.arange(len(features)), scaled.actions]
+    for action, rows in scaled.by_action():
+        slopes, intercept = ridge(features[rows], residuals[rows], weights[rows], scaled.horizon)
+        slopes += head.weight[action].cpu().numpy()
+        intercept += float(head.bias[action])
+        if fit.network.allows(fit.spread * slopes, fit.level + fit.spread * intercept):
+            head.weight[action], head.bias[action] = torch.from_numpy(slopes), intercept
+    return replace(fit, fitted=fit.in_units(outputs(head, features)))

@@ -5,6 +5,7 @@ Small regression networks are badly conditioned, and the rotation undoes much of
 
 from __future__ import annotations
 
+import copy
 import math
 from collections.abc import Sequence
 
@@ -37,6 +38,14 @@ class Soap:
             for shape in self.shapes
         ]
         self.bases: list[dict[int, Tensor]] = [{} for _ in parameters]
+
+    def copy(self) -> Soap:
+        """A state that can go on without changing this one."""
+        twin = copy.copy(self)
+        twin.mean, twin.square = self.mean.clone(), self.square.clone()
+        twin.covariances = [{axis: value.clone() for axis, value in own.items()} for own in self.covariances]
+        twin.bases = [dict(own) for own in self.bases]
+        return twin
 
     @torch.no_grad()
     def step(self, parameters: Sequence[Tensor], gradients: Sequence[Tensor], rate: float) -> None:

@@ -14,7 +14,7 @@ from torch import Tensor, nn
 from qdepth.data.trajectories import States, take
 from qdepth.learn.soap import Soap
 
-FIRST_ROUND = 16
+FIRST_ROUND = 32
 FEWEST_TO_HOLD_OUT = 4
 BLOW_UP = 100.0
 """Training has diverged if the loss ends this many times above both its start and the targets' variance."""
@@ -32,25 +32,26 @@ class Training:
 
     Attributes:
         rate: The step size at the start of each round; it falls linearly through the round.
-        batch: The rows in one update.
+        batch: The rows in one update. By default 256, or 96 if a row holds over a thousand numbers.
         updates: A fixed number of updates, on all rows. By default held-out rows decide, between
             `min_updates` and `max_updates`.
         tolerance: A gain below this share of the targets' variance is no reason to go on.
         device: "cpu", "cuda" or "cuda:N".
     """
 
-    rate: float = 0.005
-    batch: int = 256
+    rate: float = 0.01
+    batch: int | None = None
     updates: int | None = None
     min_updates: int = 512
     max_updates: int = 8192
-    tolerance: float = 1e-5
+    tolerance: float = 3e-5
     device: str = "cpu"
 
     def __post_init__(self) -> None:
         if not 0 < self.rate < math.inf:
             raise ValueError(f"rate must be a positive number; got {self.rate}.")
-        if min(self.batch, self.min_updates, self.max_updates) < 1 or (self.updates or 0) < 0:
+        counts = (self.batch, self.updates, self.min_updates, self.max_updates)
+        if any(count is not None and count < 1 for count in counts):
             raise ValueError(f"The batch and the numbers of updates must be positive; got {self}.")
         kind, colon, index = self.device.partition(":")
         if self.device != "cpu" and (kind != "cuda" or (colon and not index.isdecimal())):
@@ -102,8 +103,9 @@ def train(
     loss = _SquaredLoss(module.to(training.device), inputs, targets, actions, weights)
     parameters = [parameter for parameter in module.parameters() if parameter.requires_grad]
     soap = optimiser or Soap(parameters)
-    held, fitted = _split(rng.permutation(len(inputs)), training)
-    batches = _batches(fitted, training.batch, rng)
+    batch = training.batch or (256 if math.prod(inputs.shape[1:]) <= 1000 else 96)
+    held, fitted = _split(rng.permutation(len(inputs)), training, batch)
+    batches = _batches(fitted, batch, rng)
 
     def advance(updates: int) -> NDArray:
         module.train()
@@ -125,13 +127,13 @@ def train(
     ceiling = BLOW_UP * max(start.mean(), loss.variance) or math.inf
     if training.updates is not None:
         return Trained(training.updates, float(advance(training.updates).mean()))
-    best, kept, used = start, _snapshot(module), 0
+    best, kept, used = start, snapshot(module), 0
     while True:
-        updates = min(max(used, FIRST_ROUND), training.max_updates - used)
+        updates = min(used or min(FIRST_ROUND, training.min_updates), training.max_updates - used)
         latest, used = advance(updates), used + updates
         gain, noise = (best - latest).mean(), (best - latest).std() / math.sqrt(len(held))
         if gain > 0:
-            best, kept = latest, _snapshot(module)
+            best, kept = latest, snapshot(module)
         stalled = gain <= max(noise, training.tolerance * loss.variance)
         if used >= training.max_updates or (stalled and used >= training.min_updates):
             break
@@ -193,11 +195,11 @@ class _SquaredLoss:
         )
 
 
-def _split(rows: NDArray, training: Training) -> tuple[NDArray, NDArray]:
+def _split(rows: NDArray, training: Training, batch: int) -> tuple[NDArray, NDArray]:
     """The rows that judge, and the rows that are fitted. Judging stays cheap beside the least training."""
-    count = min(len(rows) // 5, 32 * max(training.min_updates, FIRST_ROUND))
+    count = min(len(rows) // 5, batch * max(training.min_updates, FIRST_ROUND) // 8)
     if training.updates is not None or count < FEWEST_TO_HOLD_OUT:
-        return rows[:CHUNK_ROWS], rows
+        return rows[: 2 * batch], rows
     return rows[:count], rows[count:]
 
 
@@ -208,7 +210,8 @@ def _batches(rows: NDArray, size: int, rng: np.random.Generator) -> Iterator[NDA
         )
 
 
-def _snapshot(module: nn.Module) -> dict[str, Tensor]:
+def snapshot(module: nn.Module) -> dict[str, Tensor]:
+    """A copy of the weights that later updates leave alone."""
     return {name: value.clone() for name, value in module.state_dict().items()}
 
 

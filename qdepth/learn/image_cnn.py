@@ -1,0 +1,49 @@
+"""A small convolutional network for states that are images."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from qdepth.learn.neural import NeuralFit, fit_network
+from qdepth.learn.regression import Fit, Regression
+from qdepth.learn.scaling import Scaling
+from qdepth.learn.training import Training
+
+
+@dataclass(frozen=True)
+class ImageCNN:
+    """Two convolutions, of `filters` and twice as many channels, then dense layers of `hidden` widths.
+
+    States have shape (n, H, W), (n, C, H, W) or (n, H, W, C), of any numeric type and range.
+
+    Attributes:
+        channels_first: By default the channels are the shorter of the first and last axes.
+    """
+
+    filters: int = 8
+    hidden: tuple[int, ...] = (64,)
+    channels_first: bool | None = None
+    training: Training = field(default_factory=Training)
+
+    def __post_init__(self) -> None:
+        if not self.hidden or min(self.filters, *self.hidden) < 1:
+            raise ValueError(
+                f"filters and hidden widths must be at least 1; got {self.filters}, {self.hidden}."
+            )
+
+    def fit(self, problem: Regression, later: Fit | None = None) -> NeuralFit:
+        shape = problem.states.shape[1:]
+        if len(shape) not in (2, 3):
+            raise ValueError(
+                "The image network needs states of shape (height, width), with channels first or last if "
+                f"there are any; got shape {shape}. Use an MLP for other states."
+            )
+        first = shape[0] <= shape[-1] if self.channels_first is None else self.channels_first
+        body = {
+            "shape": list(shape),
+            "channel_axis": 1 if first else 3,
+            "filters": int(self.filters),
+            "hidden": [int(width) for width in self.hidden],
+        }
+        scaling = Scaling.for_images(problem.states)
+        return fit_network({"kind": "image", "body": body}, scaling, self.training, problem, later)
