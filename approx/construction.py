@@ -1,0 +1,44 @@
+"""A network that remembers what it was built for."""
+
+import math
+from dataclasses import dataclass
+from numbers import Real
+from typing import Any
+
+from .network import ReluNetwork
+from .targets import Target
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class Construction(ReluNetwork):
+    """A `ReluNetwork` with its target, its norm and the width of its ramps.
+
+    Export uses them to judge a loss of precision. The values come from the weights alone.
+    """
+
+    target: Target
+    p: float
+    ramp: float
+
+
+def norm_exponent(p: Any) -> float:
+    """`p` as a float, if it names an L^p norm."""
+    if not isinstance(p, Real) or not float(p) >= 1:
+        raise ValueError(f"p must be a number of at least 1, or infinity; got {p!r}.")
+    return float(p)
+
+
+def positive_number(value: Any, name: str) -> float:
+    """`value` as a float, if it is positive and finite."""
+    if not isinstance(value, Real) or not 0 < float(value) < math.inf:
+        raise ValueError(f"{name} must be a positive, finite number; got {value!r}.")
+    return float(value)
+
+
+def require_target(target: Any) -> None:
+    """Refuse anything but a piecewise target."""
+    if not isinstance(target, Target):
+        raise ValueError(
+            f"The target must be a PiecewiseConstant or a PiecewiseSmooth; got {type(target).__name__}. "
+            "For one function f on the whole square, pass PiecewiseSmooth(1, {(0, 0): f})."
+        )

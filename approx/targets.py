@@ -1,0 +1,195 @@
+"""Spatially sparse targets: functions that live on s of the N^d cubes (Lin et al., eq. (16))."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .grid import MAX_DIMENSION, MAX_SIDE, Indices, cell_indices, cell_of, row_keys, whole_number
+from .layer import Array, real_array
+
+Piece = Callable[[Array], ArrayLike]
+
+
+class Target(ABC):
+    """A function on [0, 1]^d that is 0 outside its cells. Axis i of the grid is coordinate i.
+
+    Attributes:
+        n_cells: N, the number of cubes along each axis.
+        cells: The indices of the s cubes of the support, shape (s, d), in lexicographic order.
+    """
+
+    n_cells: int
+    cells: Indices
+
+    @property
+    def dimension(self) -> int:
+        """d, the number of coordinates."""
+        return self.cells.shape[1]
+
+    @property
+    def sparsity(self) -> int:
+        """s, the number of cubes in the support."""
+        return len(self.cells)
+
+    @property
+    def density(self) -> float:
+        """s / N^d, the volume of the support."""
+        return self.sparsity / self.n_cells**self.dimension
+
+    @abstractmethod
+    def on_cell(self, row: int, x: Array) -> Array:
+        """The piece of `cells[row]` at points of shape (k, d)."""
+
+    def cell_name(self, row: int) -> str:
+        """`cells[row]` as messages write it."""
+        return f"cell {tuple(self.cells[row].tolist())}"
+
+    def locate(self, x: ArrayLike) -> Indices:
+        """For each point, the row of `cells` that holds it, or -1."""
+        points = self._points(x)
+        if not self.sparsity:
+            return np.full(len(points), -1)
+        known, keys = row_keys(self.cells), row_keys(cell_of(points.clip(0, 1), self.n_cells))
+        rows = np.minimum(np.searchsorted(known, keys), self.sparsity - 1)
+        return np.where((known[rows] == keys) & np.all((points >= 0) & (points <= 1), axis=1), rows, -1)
+
+    def __call__(self, x: ArrayLike) -> Array:
+        """The values at points of shape (k, d)."""
+        points = self._points(x)
+        rows = self.locate(points)
+        order = np.argsort(rows, kind="stable")
+        present, starts = np.unique(rows[order], return_index=True)
+        values = np.zeros(len(points))
+        for row, members in zip(present, np.split(order, starts)[1:], strict=True):
+            if row >= 0:
+                values[members] = self.on_cell(row, points[members])
+        return values
+
+    def _points(self, x: ArrayLike) -> Array:
+        points, d = real_array(x, "Points"), self.dimension
+        if d == 1 and points.ndim < 2:
+            points = points.reshape(-1, 1)
+        if points.ndim != 2 or points.shape[1] != d:
+            raise ValueError(f"Points must have shape (k, {d}), one a row; got {points.shape}.")
+        if np.isnan(points).any():
+            raise ValueError("A point has a coordinate that is NaN.")
+        return points
+
+    def _keep(self, n_cells: int, cells: Indices) -> Indices:
+        """Store the cells in order, and return the order."""
+        order = np.lexsort(cells.T[::-1])
+        self.n_cells, self.cells = n_cells, cells[order]
+        self.cells.setflags(write=False)
+        return order
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(d={self.dimension}, N={self.n_cells}, s={self.sparsity})"
+
+
+class PiecewiseConstant(Target):
+    """One value on each cube, from an array of shape (N,) * d. Only the nonzero cells are stored.
+
+    Attributes:
+        values: The value on each of `cells`, shape (s,).
+    """
+
+    values: Array
+
+    def __init__(self, values: ArrayLike) -> None:
+        try:
+            array = np.asarray(values)
+        except ValueError:
+            raise ValueError("The grid is ragged: its rows differ in length.") from None
+        grid = real_array(array, "The values of a grid")
+        if len(set(grid.shape)) != 1 or not grid.size or grid.ndim > MAX_DIMENSION:
+            raise ValueError(f"A grid needs the same number of cells on each axis; got shape {grid.shape}.")
+        self._fill(len(grid), np.argwhere(grid), grid[grid != 0])
+
+    @classmethod
+    def from_cells(
+        cls, n_cells: int, cells: Mapping[Any, float], *, dimension: int | None = None
+    ) -> PiecewiseConstant:
+        """The target with these values by cell, such as {(1, 4): -1.0}, and 0 on the other cubes."""
+        N = whole_number(n_cells, "N", MAX_SIDE)
+        indices = cell_indices(cells, N, dimension)
+        values = real_array(list(cells.values()), "The values of cells")
+        if values.ndim != 1:
+            raise ValueError("Each cell takes one number.")
+        target = cls.__new__(cls)
+        target._fill(N, indices[values != 0], values[values != 0])
+        return target
+
+    @property
+    def sup(self) -> float:
+        """C0, the largest absolute value."""
+        return float(np.max(np.abs(self.values), initial=0))
+
+    def on_cell(self, row: int, x: Array) -> Array:
+        return np.full(len(x), self.values[row])
+
+    def __call__(self, x: ArrayLike) -> Array:
+        """The values at points of shape (k, d)."""
+        return np.append(self.values, 0.0)[self.locate(x)]
+
+    def _fill(self, n_cells: int, cells: Indices, values: Array) -> None:
+        self.values = values[self._keep(n_cells, cells)]
+        self.values.setflags(write=False)
+        if (bad := np.flatnonzero(~np.isfinite(self.values))).size:
+            shown = "NaN" if np.isnan(self.values[bad[0]]) else "infinite"
+            raise ValueError(f"The value of {self.cell_name(bad[0])} is {shown}; values must be finite.")
+
+
+class PiecewiseSmooth(Target):
+    """One smooth piece on each of the given cubes, and 0 on the others.
+
+    A piece is a number, a sympy expression in x1, ..., xd (or x, y, z), or a callable from points of
+    shape (k, d) to k values. Pieces take global coordinates.
+
+    Attributes:
+        pieces: The piece on each of `cells`, as it was given.
+    """
+
+    def __init__(self, n_cells: int, pieces: Mapping[Any, Any], *, dimension: int | None = None) -> None:
+        N = whole_number(n_cells, "N", MAX_SIDE)
+        given = list(pieces.values())
+        self.pieces = tuple(given[j] for j in self._keep(N, cell_indices(pieces, N, dimension)))
+        self._functions = [self._function(row) for row in range(self.sparsity)]
+
+    def on_cell(self, row: int, x: Array) -> Array:
+        name = f"The piece on {self.cell_name(row)}"
+        try:
+            with np.errstate(all="ignore"):
+                result = self._functions[row](x.copy())
+        except (ArithmeticError, IndexError, NameError, TypeError, ValueError) as error:
+            raise ValueError(
+                f"{name} failed on an array of points of shape {x.shape}, one a row: {error}"
+            ) from error
+        values = real_array(result, f"The values on {self.cell_name(row)}")
+        if values.shape not in ((), (len(x),), (len(x), 1)):
+            raise ValueError(f"{name} gave shape {values.shape} for {len(x)} points; it must give one each.")
+        values = np.broadcast_to(values.ravel(), len(x))
+        if (bad := np.flatnonzero(~np.isfinite(values))).size:
+            shown = "NaN" if np.isnan(values[bad[0]]) else "infinite"
+            raise ValueError(f"{name} is {shown} at x = ({', '.join(f'{c:.6g}' for c in x[bad[0]])}).")
+        return values
+
+    def _function(self, row: int) -> Piece:
+        piece = self.pieces[row]
+        if hasattr(piece, "free_symbols"):
+            from .expressions import as_function
+
+            return as_function(piece, self.dimension, self.cell_name(row))
+        if isinstance(piece, Real):
+            return lambda x: float(piece)
+        if not callable(piece):
+            raise ValueError(
+                f"The piece on {self.cell_name(row)} must be a callable, a sympy expression or a number; got "
+                f"{type(piece).__name__}. For a formula as text, pass bounds.parse(text).expr."
+            )
+        return piece
