@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
+from scipy.sparse._sparsetools import csr_matvec, csr_matvecs
 
 Array = NDArray[np.float64]
 
@@ -30,6 +31,13 @@ def real_array(values: ArrayLike, what: str) -> Array:
     if array.dtype.kind not in "biufO":
         raise ValueError(f"{what} must be real numbers; got values of type {array.dtype}.")
     return array.astype(np.float64, copy=False)
+
+
+def whole_number(value: int, name: str, least: int, most: int) -> int:
+    """`value` as an int, refusing fractions and anything out of range."""
+    if not isinstance(value, int | np.integer) or not least <= value <= most:
+        raise ValueError(f"{name} must be a whole number from {least:,} to {most:,}; got {value!r}.")
+    return int(value)
 
 
 class Layer:
@@ -55,6 +63,7 @@ class Layer:
         self._weight = matrix
         self._bias = _immutable(offsets)
         self._column = self._bias[:, None]
+        self._nonzeros = len(matrix.data) + int(np.count_nonzero(offsets))
 
     @classmethod
     def identity(cls, size: int) -> Layer:
@@ -85,16 +94,30 @@ class Layer:
     @property
     def nonzeros(self) -> int:
         """The number of nonzero weights and biases."""
-        return len(self._weight.data) + int(np.count_nonzero(self._bias))
+        return self._nonzeros
 
-    def affine(self, columns: Array) -> Array:
+    def affine(self, columns: Array, offsets: Array | None = None) -> Array:
         """Map points held as columns, shape (inputs, k), to pre-activations of shape (outputs, k).
 
-        Each unit sums its products in the order of their columns, and adds its bias last.
+        Each unit sums its products in the order of their columns, then its bias, then any weight @ offsets.
         """
-        result: Array = self._weight @ columns
+        result = np.zeros((len(self._bias), columns.shape[1]))
+        self._add_product(columns, result)
         result += self._column
+        if offsets is not None:
+            self._add_product(offsets, result)
         return result
+
+    def _add_product(self, columns: Array, result: Array) -> None:
+        # The loops behind scipy's `@`. On a few points its checks take longer than the product.
+        matrix, (n_inputs, k) = self._weight, columns.shape
+        if n_inputs != matrix.shape[1] or k != result.shape[1]:
+            raise ValueError(f"Expected shape ({matrix.shape[1]}, {result.shape[1]}); got {columns.shape}.")
+        arrays = matrix.indptr, matrix.indices, matrix.data, columns, result
+        if k == 1:
+            csr_matvec(len(result), n_inputs, *arrays)
+        else:
+            csr_matvecs(len(result), n_inputs, k, *arrays)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Layer):

@@ -5,15 +5,23 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from itertools import pairwise
 from os import PathLike
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from boltons.fileutils import atomic_save
 from numpy.typing import ArrayLike, NDArray
 
+from .evaluator.routes import Router
 from .layer import Array, Layer, real_array, require_size
 from .passes import float_pass, rational_pass
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+    from torch.nn import Sequential
 
 MAX_LAYERS = 10_000
 
@@ -75,26 +83,22 @@ class ReluNetwork:
         """The number of nonzero weights and biases."""
         return sum(layer.nonzeros for layer in self.layers)
 
-    def __call__(self, x: ArrayLike, offset: ArrayLike | None = None) -> Array:
-        """The values at points of shape (k, d)."""
-        return self.layerwise(x, offset)
+    @property
+    def interval(self) -> tuple[float, float]:
+        """The range of each input over which the network is drawn and its exports are checked."""
+        return 0.0, 1.0
 
-    def layerwise(self, x: ArrayLike, offset: ArrayLike | None = None) -> Array:
-        """The values by the plain pass, one sparse product a layer, in bounded memory.
+    def __call__(self, x: ArrayLike, offset: ArrayLike | None = None) -> Array:
+        """The values at points of shape (k, d): those of `layerwise`, by the fastest route.
 
         With an `offset` of the same shape the points are x + offset, and the first layer is computed as
         (W x + b) + W offset. That reaches points inside ramps far thinner than the spacing of floats.
         """
-        points, entry = self._points(x), self.layers[0]
-        shifts = None if offset is None else self._points(offset)
-        if shifts is not None and shifts.shape != points.shape:
-            raise ValueError(f"The offsets have shape {shifts.shape}, but the points {points.shape}.")
+        return self._shaped(self._router(*self._with_offsets(x, offset)))
 
-        def first(rows: slice) -> Array:
-            columns = entry.affine(points[rows].T)
-            return columns if shifts is None else columns + entry.weight @ shifts[rows].T
-
-        return self._shaped(float_pass(self.layers, len(points), first))
+    def layerwise(self, x: ArrayLike, offset: ArrayLike | None = None) -> Array:
+        """The values by the plain pass, one sparse product a layer, in bounded memory."""
+        return self._shaped(float_pass(self.layers, *self._with_offsets(x, offset)))
 
     def exact(self, x: ArrayLike | Sequence[Sequence[Fraction]]) -> NDArray[Any]:
         """The values as `Fraction`s, with no rounding. Coordinates may be floats, integers or fractions."""
@@ -106,11 +110,69 @@ class ReluNetwork:
         values = np.array(rational_pass(self.layers, points), dtype=object)
         return self._shaped(values.reshape(len(points), self.n_outputs))
 
-    def save(self, path: str | PathLike[str]) -> None:
-        """Write the network as `.npz`, which `approx.load` reads."""
-        from .storage import save_npz
+    def save(self, path: str | PathLike[str], dtype: Any = "float64", *, tol: float | None = None) -> None:
+        """Write the network as `.npz`, which `approx.load` reads, or as one `.onnx` file.
 
-        save_npz(self, path)
+        float32 is refused if it would lose the network's accuracy. `tol` replaces that test with your own
+        limit on how far a value may change.
+        """
+        from .storage import npz_bytes
+
+        suffix = Path(path).suffix.lower()
+        if suffix not in (".npz", ".onnx"):
+            raise ValueError(f"A network is saved as .npz or .onnx; got {path}.")
+        net, name = self._in_precision(dtype, tol)
+        if suffix == ".onnx":
+            from .export.onnx_file import onnx_bytes
+
+            contents = onnx_bytes(net, name)
+        else:
+            contents = npz_bytes(net)
+        with atomic_save(str(path), overwrite_part=True) as file:
+            file.write(contents)
+
+    def to_torch(
+        self, dtype: Any = "float64", *, sparse: bool | None = None, tol: float | None = None
+    ) -> Sequential:
+        """A trainable copy, with `dtype` and `tol` as in `save`.
+
+        Its layers are `nn.Linear`, or keep only the nonzero weights if `sparse`: by default, where dense ones
+        would be large.
+        """
+        from .export.torch_module import to_torch
+
+        return to_torch(*self._in_precision(dtype, tol), sparse)
+
+    def draw(self, path: str | PathLike[str] | None = None) -> Figure:
+        """A matplotlib figure of a small network's wiring and function, saved if given a `path`."""
+        from .drawing import draw
+
+        return draw(self, path)
+
+    def _in_precision(self, dtype: Any, tol: float | None) -> tuple[ReluNetwork, str]:
+        """The network to export, and the name of the type, given by name or as a numpy or torch type."""
+        name = getattr(dtype, "__name__", str(dtype).removeprefix("torch."))
+        if name in ("float64", "float"):
+            return self, "float64"
+        if name != "float32":
+            raise ValueError(f"dtype must be 'float64' or 'float32'; got {dtype!r}.")
+        from .export.precision import in_float32
+
+        return in_float32(self, tol), name
+
+    @cached_property
+    def _router(self) -> Router:
+        return Router(self.layers)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # What the evaluator has prepared can be large, and is no part of the network.
+        return {name: value for name, value in vars(self).items() if name != "_router"}
+
+    def _with_offsets(self, x: ArrayLike, offset: ArrayLike | None) -> tuple[Array, Array | None]:
+        points, offsets = self._points(x), None if offset is None else self._points(offset)
+        if offsets is not None and offsets.shape != points.shape:
+            raise ValueError(f"The offsets have shape {offsets.shape}, but the points {points.shape}.")
+        return points, offsets
 
     def _points(self, x: ArrayLike) -> Array:
         points, d = real_array(x, "Points"), self.n_inputs

@@ -1,6 +1,6 @@
 """The two reference passes through a list of layers: in float64, and in exact rational arithmetic."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 
 import numpy as np
@@ -9,34 +9,27 @@ from .layer import Array, Layer
 
 # A tile of activations holds about this many values, so that it stays in the processor's cache.
 TILE_VALUES = 1 << 16
-MIN_TILE_POINTS = 16
+MIN_TILE_POINTS = 32
 MAX_TILE_VALUES = 1 << 23
+
+
+def float_pass(layers: Sequence[Layer], points: Array, offsets: Array | None = None) -> Array:
+    """Outputs of shape (k, outputs) at points + offsets, computed a tile of points at a time."""
+    step = 1 if len(points) == 1 else tile_points(layers)
+    outputs = np.empty((len(points), layers[-1].n_outputs))
+    for start in range(0, len(points), step):
+        rows = slice(start, start + step)
+        columns = layers[0].affine(points[rows].T, None if offsets is None else offsets[rows].T)
+        for layer in layers[1:]:
+            columns = layer.affine(np.maximum(columns, 0.0, out=columns))
+        outputs[rows] = columns.T
+    return outputs
 
 
 def tile_points(layers: Sequence[Layer]) -> int:
     """How many points to run at once through `layers`."""
-    widest = max(1, layers[0].n_inputs, *(layer.n_outputs for layer in layers))
+    widest = max(layers[0].n_inputs, *(layer.n_outputs for layer in layers))
     return max(1, min(max(MIN_TILE_POINTS, TILE_VALUES // widest), MAX_TILE_VALUES // widest))
-
-
-def float_pass(layers: Sequence[Layer], n_points: int, first: Callable[[slice], Array]) -> Array:
-    """Outputs of shape (n_points, outputs), computed a tile of points at a time.
-
-    `first(rows)` gives a new array of the first layer's pre-activations at those points, as columns.
-    """
-    outputs = np.empty((n_points, layers[-1].n_outputs))
-    step = tile_points(layers)
-    for start in range(0, n_points, step):
-        rows = slice(start, start + step)
-        outputs[rows] = finish(layers[1:], first(rows)).T
-    return outputs
-
-
-def finish(layers: Sequence[Layer], columns: Array) -> Array:
-    """Run `layers` on the pre-activations of the layer before them, which are overwritten."""
-    for layer in layers:
-        columns = layer.affine(np.maximum(columns, 0.0, out=columns))
-    return columns
 
 
 def rational_pass(layers: Sequence[Layer], points: Sequence[Sequence[Fraction]]) -> list[list[Fraction]]:

@@ -1,5 +1,6 @@
 """The network's own file format: a NumPy .npz archive of plain arrays, with a version and no pickle."""
 
+import io
 import zipfile
 import zlib
 from os import PathLike
@@ -7,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from boltons.fileutils import atomic_save
 from numpy.lib.npyio import NpzFile
 from numpy.typing import NDArray
 from scipy import sparse
@@ -32,20 +32,20 @@ READ_ERRORS = (
 )
 
 
-def save_npz(net: ReluNetwork, path: str | PathLike[str]) -> None:
-    """Write the layers, one after another, as the rows of one CSR table."""
-    weights = [layer.weight for layer in net.layers]
-    with atomic_save(str(path), overwrite_part=True) as file:
-        np.savez_compressed(
-            file,
-            format=FORMAT,
-            version=VERSION,
-            sizes=np.array([net.n_inputs, *net.widths, net.n_outputs]),
-            row_lengths=np.concatenate([np.diff(weight.indptr) for weight in weights]),
-            columns=np.concatenate([weight.indices for weight in weights]),
-            weights=np.concatenate([weight.data for weight in weights]),
-            biases=np.concatenate([layer.bias for layer in net.layers]),
-        )
+def npz_bytes(net: ReluNetwork) -> bytes:
+    """The contents of the file: the layers, one after another, as the rows of one CSR table."""
+    weights, file = [layer.weight for layer in net.layers], io.BytesIO()
+    np.savez_compressed(
+        file,
+        format=FORMAT,
+        version=VERSION,
+        sizes=np.array([net.n_inputs, *net.widths, net.n_outputs]),
+        row_lengths=np.concatenate([np.diff(weight.indptr) for weight in weights]),
+        columns=np.concatenate([weight.indices for weight in weights]),
+        weights=np.concatenate([weight.data for weight in weights]),
+        biases=np.concatenate([layer.bias for layer in net.layers]),
+    )
+    return file.getvalue()
 
 
 def load(path: str | PathLike[str]) -> ReluNetwork:

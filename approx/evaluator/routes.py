@@ -1,0 +1,62 @@
+"""Send each call down the plain pass or the compiled one, whichever the work so far has earned."""
+
+import math
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..layer import Array, Layer
+from ..passes import float_pass
+
+if TYPE_CHECKING:
+    from .plan import Plan
+
+# Costs in units of one weight at one point in the plain pass.
+LOADING_COST = 30_000_000
+LAYER_CALL_COST = 5_000
+LAYER_PREPARATION_COST = 1_000_000
+WEIGHT_PREPARATION_COST = 200
+
+
+class Router:
+    """Evaluates one network. A few small calls neither load numba nor prepare anything."""
+
+    def __init__(self, layers: Sequence[Layer]) -> None:
+        self.layers = layers
+        self.size = sum(layer.nonzeros + layer.n_outputs for layer in layers)
+        self.preparation = LAYER_PREPARATION_COST * len(layers) + WEIGHT_PREPARATION_COST * self.size
+        self.work = self.n_points = 0
+        self.plans: dict[bool, Plan] = {}
+
+    def __call__(self, points: Array, offsets: Array | None) -> Array:
+        """The outputs, shape (k, outputs), at points + offsets."""
+        self.n_points += len(points)
+        self.work += len(points) * self.size + LAYER_CALL_COST * len(self.layers)
+        loading = 0 if f"{__package__}.plan" in sys.modules else LOADING_COST
+        if self.work < self.preparation + loading or not len(points):
+            return float_pass(self.layers, points, offsets)
+        if offsets is None:
+            return self._plan(None)(points)
+        least, most = float(offsets.min()), float(offsets.max())
+        if not math.isfinite(4 * (most - least + abs(most))):
+            return float_pass(self.layers, points, offsets)
+        return self._plan((-_round_up(-least), _round_up(most)))(np.hstack([points, offsets]))
+
+    def _plan(self, reach: tuple[float, float] | None) -> "Plan":
+        """The kept plan, or a new one if the offsets reach further than it allows."""
+        plan = self.plans.get(reach is None)
+        if plan and plan.reach and reach and not plan.reach[0] <= reach[0] <= reach[1] <= plan.reach[1]:
+            plan, reach = None, (min(reach[0], plan.reach[0]), max(reach[1], plan.reach[1]))
+        if plan is None:
+            from .plan import Plan
+
+            plan = self.plans[reach is None] = Plan(self.layers, reach)
+        plan.expect(self.n_points)
+        return plan
+
+
+def _round_up(value: float) -> float:
+    """The least power of two that is no smaller, or 0, so that similar offsets share a plan."""
+    return 2.0 ** math.ceil(math.log2(value) + 1e-9) if value > 0 else 0.0

@@ -1,0 +1,138 @@
+"""A network as one ONNX file with input `x`, shape (k, d), and output `y`, shaped like `net(x)`."""
+
+from collections.abc import Iterator
+from itertools import count
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..extras import import_extra
+from ..layer import Layer
+from ..network import ReluNetwork
+
+onnx = import_extra("onnx", "onnx")
+
+OPSET, IR_VERSION = 17, 8
+# Within both limits the file holds plain Gemm and Relu nodes, which network verifiers can read.
+MAX_DENSE_WIDTH, MAX_DENSE_ENTRIES = 512, 1 << 22
+TILE_VALUES, MAX_TILE_POINTS = 1 << 20, 256
+
+
+class Graph:
+    """Nodes and constants under construction. Graphs that share `names` never repeat one."""
+
+    def __init__(self, dtype: str, names: Iterator[int]) -> None:
+        self.dtype, self.names = np.dtype(dtype), names
+        self.nodes: list[Any] = []
+        self.constants: list[Any] = []
+
+    def node(self, operator: str, *inputs: Any, output: str = "", **attributes: Any) -> str:
+        """Apply an operator to named values, arrays or lists of integers. Returns the name of the result."""
+        names = [value if isinstance(value, str) else self._constant(np.asarray(value)) for value in inputs]
+        output = output or f"{operator}_{next(self.names)}"
+        self.nodes.append(onnx.helper.make_node(operator, names, [output], **attributes))
+        return output
+
+    def finish(self, source: tuple[str, list[Any]], result: tuple[str, list[Any]]) -> Any:
+        """The graph from one (name, shape) to another."""
+        kind = onnx.helper.np_dtype_to_tensor_dtype(self.dtype)
+        inputs, outputs = (
+            [onnx.helper.make_tensor_value_info(name, kind, shape)] for name, shape in (source, result)
+        )
+        return onnx.helper.make_graph(
+            self.nodes, f"{source[0]}_to_{result[0]}", inputs, outputs, self.constants
+        )
+
+    def _constant(self, array: NDArray[Any]) -> str:
+        name = f"constant_{next(self.names)}"
+        stored = array.astype(self.dtype if array.dtype.kind == "f" else np.int64)
+        self.constants.append(onnx.numpy_helper.from_array(stored, name))
+        return name
+
+
+def onnx_bytes(net: ReluNetwork, dtype: str) -> bytes:
+    """The contents of the file."""
+    layers = _without_empty_layers(net)
+    entries = sum(layer.n_inputs * layer.n_outputs for layer in layers)
+    graph = Graph(dtype, count())
+    dense = net.width <= MAX_DENSE_WIDTH and entries <= MAX_DENSE_ENTRIES
+    values = _dense(graph, layers) if dense else _in_tiles(graph, layers)
+    if net.n_outputs == 1:
+        graph.node("Squeeze", values, [1], output="y")
+    else:
+        graph.node("Identity", values, output="y")
+    model = onnx.helper.make_model(
+        graph.finish(
+            ("x", ["k", net.n_inputs]), ("y", ["k"] if net.n_outputs == 1 else ["k", net.n_outputs])
+        ),
+        opset_imports=[onnx.helper.make_opsetid("", OPSET)],
+        ir_version=IR_VERSION,
+        producer_name="qdepth",
+    )
+    return bytes(model.SerializeToString())
+
+
+def _without_empty_layers(net: ReluNetwork) -> list[Layer]:
+    """Runtimes mishandle tensors with no entries. A network with an empty layer is a constant."""
+    if all(net.widths):
+        return list(net.layers)
+    return [
+        Layer(np.zeros((net.n_outputs, net.n_inputs)), net.layerwise(np.zeros((1, net.n_inputs))).ravel())
+    ]
+
+
+def _dense(graph: Graph, layers: list[Layer]) -> str:
+    values = "x"
+    for position, layer in enumerate(layers):
+        values = graph.node("Relu", values) if position else values
+        values = graph.node("Gemm", values, layer.weight.toarray(), layer.bias, transB=1)
+    return values
+
+
+def _in_tiles(graph: Graph, layers: list[Layer]) -> str:
+    """Scan the sparse layers over tiles of points, so that memory does not grow with their number."""
+    d, outputs = layers[0].n_inputs, layers[-1].n_outputs
+    largest = max(layer.nonzeros + layer.n_outputs for layer in layers)
+    tile = int(np.clip(TILE_VALUES // largest, 1, MAX_TILE_POINTS))
+    body = Graph(graph.dtype.name, graph.names)
+    values, places = body.node("Transpose", "tile"), np.arange(d)
+    for position, layer in enumerate(layers):
+        values, places = _sparse_layer(body, layer, body.node("Relu", values) if position else values, places)
+    body.node("Transpose", body.node("Gather", values, places), output="values")
+
+    # One tile more than the points fill, since a scan needs at least one.
+    k = graph.node("Shape", "x", end=1)
+    missing = graph.node("Sub", [tile], graph.node("Mod", k, [tile]))
+    padded = graph.node("Pad", "x", graph.node("Concat", [0, 0], missing, [0], axis=0))
+    scanned = graph.node(
+        "Scan",
+        graph.node("Reshape", padded, [-1, tile, d]),
+        body=body.finish(("tile", [tile, d]), ("values", [tile, outputs])),
+        num_scan_inputs=1,
+    )
+    return graph.node("Slice", graph.node("Reshape", scanned, [-1, outputs]), [0], k)
+
+
+def _sparse_layer(graph: Graph, layer: Layer, values: str, places: NDArray[Any]) -> tuple[str, NDArray[Any]]:
+    """Apply a layer to points held as columns, input i in row places[i]. Returns the same for its units.
+
+    ONNX has no sparse product. Units are grouped by their number of weights, padded to a power of two, and
+    each group is a gather, a product and a sum.
+    """
+    matrix = layer.weight
+    lengths = np.diff(matrix.indptr)
+    padded = 2 ** np.ceil(np.log2(np.maximum(lengths, 1))).astype(int)
+    weights, sources = np.append(matrix.data, 0.0), np.append(places[matrix.indices], 0)
+    groups = []
+    for length in np.unique(padded):
+        units, steps = np.flatnonzero(padded == length)[:, None], np.arange(length)
+        entries = np.where(steps < lengths[units], matrix.indptr[units] + steps, -1)
+        products = graph.node(
+            "Mul", graph.node("Gather", values, sources[entries]), weights[entries][..., None]
+        )
+        groups.append(graph.node("ReduceSum", products, [1], keepdims=0))
+    order = np.argsort(padded, kind="stable")
+    return graph.node("Add", graph.node("Concat", *groups, axis=0), layer.bias[order, None]), np.argsort(
+        order
+    )
