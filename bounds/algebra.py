@@ -1,0 +1,138 @@
+"""Building expressions without hanging.
+
+sympy works out 9^(9^9) digit by digit, and 12^0.123456789 by factoring. Here a number that would be
+that long becomes a 50-digit float, and one that even mpmath cannot hold is refused.
+"""
+
+from collections.abc import Callable
+from decimal import Decimal
+from fractions import Fraction
+from numbers import Integral, Rational, Real
+from typing import Any
+
+import mpmath as mp
+import sympy as sp
+
+from bounds.numeric import Undefined, fold
+from bounds.stages import close
+from bounds.symbols import PerStage
+
+DIGITS = 50
+_LONGEST_BITS = 4000
+_LONGEST_ROOTED_BITS = 200
+_HIGHEST_ROOT = 24
+
+
+def exact(number: Any) -> sp.Expr:
+    """A number as its author meant it: 0.01 is 1/100, the float 1/3 is a third, and 1e300 is 10^300."""
+    if isinstance(number, bool) or not isinstance(number, Real | Decimal | mp.mpf):
+        raise ValueError(f"{number!r} is not a number.")
+    if isinstance(number, Integral | Rational):
+        return _shortened(sp.Rational(int(number.numerator), int(number.denominator)))
+    decimal = Decimal(str(number))
+    if not decimal.is_finite():
+        raise ValueError(f"{number} is not a finite number.")
+    if abs(decimal.adjusted()) > 1100:
+        return sp.Float(str(decimal), DIGITS)
+    fraction = Fraction(decimal)
+    if isinstance(number, float) and float(simple := fraction.limit_denominator(10_000)) == number:
+        fraction = simple
+    return _shortened(sp.Rational(fraction.numerator, fraction.denominator))
+
+
+def _bits(number: sp.Rational) -> int:
+    return max(abs(number.p), number.q).bit_length()
+
+
+def _shortened(expr: sp.Expr) -> sp.Expr:
+    long = {n: sp.Float(n, DIGITS) for n in expr.atoms(sp.Rational) if _bits(n) > _LONGEST_BITS}
+    return expr.xreplace(long)
+
+
+def _value(constant: sp.Expr) -> mp.mpf:
+    with mp.workdps(DIGITS):
+        return fold(constant, {})
+
+
+def _float(constant: sp.Expr) -> sp.Float:
+    return sp.Float(_value(constant), DIGITS)
+
+
+def _is_slow(base: sp.Expr, exponent: sp.Expr) -> bool:
+    """Whether sympy would need long to work out this power of a number."""
+    bits = sum(_bits(number) for number in base.atoms(sp.Rational))
+    if base.has(sp.Float) or exponent.has(sp.Float):
+        return True
+    if not exponent.is_Rational:
+        return abs(_value(exponent)) > _LONGEST_BITS
+    rooted = exponent.q > _HIGHEST_ROOT or (exponent.q > 1 and bits > _LONGEST_ROOTED_BITS)
+    return rooted or max(bits - 1, 1) * abs(exponent.p) > _LONGEST_BITS * exponent.q
+
+
+def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
+    """`base ** exponent`."""
+    if not exponent.is_number:
+        if base.is_number and _value(base) < 0:
+            raise Undefined("it raises a negative number to a variable power")
+        return sp.Pow(base, exponent)
+    number, rest = base.as_independent(*base.free_symbols, as_Add=False) if base.free_symbols else (base, 1)
+    if rest != 1 and _value(number) < 0:
+        number, rest = -number, -rest
+    if number == 1:
+        return sp.Pow(rest, exponent)
+    value = _float(sp.Pow(number, exponent, evaluate=False))
+    return (value if _is_slow(number, exponent) else number**exponent) * sp.Pow(rest, exponent)
+
+
+def apply(function: Callable[..., sp.Expr], *arguments: sp.Expr) -> sp.Expr:
+    """`function(*arguments)`. Raises `Undefined` where the result is no real number."""
+    constant = all(argument.is_number for argument in arguments)
+    if function is sp.Pow:
+        result = power(*arguments)
+    elif function in (sp.Add, sp.Mul):
+        result = function(*arguments)
+    elif function in (sp.Max, sp.Min) and constant:
+        result = (max if function is sp.Max else min)(arguments, key=_value)
+    elif function in (sp.Max, sp.Min):
+        # sympy would try to prove an inequality between every two arguments.
+        result = function(*set(arguments), evaluate=False)
+    elif constant:
+        value = _float(function(*arguments, evaluate=False))
+        tame = all(_is_moderate(number) for number in (value, *arguments))
+        result = function(*arguments) if tame else value
+    else:
+        # exp(c log 9 + x) holds the power 9^c, which sympy would work out.
+        hidden = function is sp.exp and arguments[0].has(sp.log)
+        result = function(*arguments, evaluate=not hidden)
+    if result.has(sp.zoo, sp.nan, sp.oo, -sp.oo, sp.I):
+        raise Undefined("its value is infinite or not real")
+    return _shortened(result)
+
+
+def _is_moderate(constant: sp.Expr) -> bool:
+    value = _value(constant)
+    short = all(number.q <= _HIGHEST_ROOT for number in constant.atoms(sp.Rational))
+    return (not value or abs(mp.mag(value)) < 60) and (short or not constant.has(sp.log))
+
+
+def rewrite(expr: sp.Basic, rule: Callable[[sp.Basic], sp.Basic | None]) -> sp.Basic:
+    """`expr` with each part for which `rule` has a replacement replaced, from the outside in."""
+    if (replacement := rule(expr)) is not None:
+        return replacement
+    if isinstance(expr, sp.Indexed):
+        return expr.base[rewrite(expr.indices[0], rule)]
+    parts = tuple(rewrite(part, rule) for part in expr.args)
+    if parts == expr.args:
+        return expr
+    if isinstance(expr, sp.Sum):
+        return close(*parts)
+    if expr.is_Relational:
+        return expr.func(*parts, evaluate=False)
+    if isinstance(expr, sp.Tuple | PerStage):
+        return expr.func(*parts)
+    return apply(expr.func, *parts)
+
+
+def substitute(expr: sp.Basic, replacements: dict[sp.Basic, sp.Basic]) -> sp.Basic:
+    """`expr` with all the replacements made at once."""
+    return rewrite(expr, replacements.get)

@@ -1,0 +1,60 @@
+"""Names: every one is a plain positive symbol, and some stand for one value at each stage."""
+
+from typing import Any
+
+import sympy as sp
+
+_LOWER = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi pi rho sigma tau upsilon "
+    "phi chi psi omega"
+)
+_UPPER = "Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
+
+GREEK = {
+    **dict(zip("αβγδεζηθικλμνξπρστυφχψω", _LOWER.split(), strict=True)),
+    **dict(zip("ΓΔΘΛΞΠΣΥΦΨΩ", _UPPER.split(), strict=True)),
+    **{"ϵ": "epsilon", "ϕ": "phi", "ϑ": "theta", "µ": "mu"},
+}
+_SYNONYMS = {"eps": "epsilon", "varepsilon": "epsilon", "varphi": "phi", "lamda": "lambda"}
+_SPELLING = str.maketrans({**GREEK, **dict(zip("₀₁₂₃₄₅₆₇₈₉", "0123456789", strict=True)), "'": "prime"})
+
+
+def symbol(name: str) -> sp.Symbol:
+    """The symbol of that name. None is special: `E`, `I`, `N`, `S` and `gamma` are like any other."""
+    return sp.Symbol(name, positive=True)
+
+
+def staged(name: str) -> sp.IndexedBase:
+    """A quantity with one value at each stage, such as N_t. It is 0 after the last stage."""
+    return sp.IndexedBase(symbol(name), positive=True)
+
+
+t, j = symbol("t"), symbol("j")
+
+
+def spelled(name: str) -> str:
+    """The name in ASCII: `μ` is `mu`, `C₀` is `C0` and `C'` is `Cprime`."""
+    return name.translate(_SPELLING)
+
+
+def canonical(name: str) -> str:
+    """The same for all spellings of a name: `C_0` and `C0`; `ε`, `eps` and `epsilon`; `lambda_`."""
+    bare = "".join(letter for letter in spelled(name) if letter not in "_{}\\ ")
+    return _SYNONYMS.get(bare, bare)
+
+
+def names(expr: sp.Basic) -> set[str]:
+    """The names that need a value before `expr` is a number."""
+    return {found.name for found in expr.free_symbols if isinstance(found, sp.Symbol)}
+
+
+class PerStage(sp.Function):
+    """`PerStage(j, a, b, c)` is the j-th of the listed values, and 0 after the last."""
+
+    is_nonnegative = True
+
+    @classmethod
+    def eval(cls, index: sp.Expr, *values: sp.Expr) -> Any:
+        if index.is_Integer:
+            return values[index - 1] if index <= len(values) else sp.S.Zero
+        return None
