@@ -147,7 +147,7 @@ def _workbook_text(path: Path) -> str:
     ]
     if len(tables) > 1:
         raise ValueError(
-            f"{path.name} has numbers on several sheets: {', '.join(tables)}. Save the one you mean by itself."
+            f"{path.name} has numbers on several sheets: {', '.join(tables)}. Save one by itself."
         )
     rows = sheets[tables[0]] if tables else max(sheets.values(), key=len, default=[])
     width, text = max(map(len, rows), default=0), io.StringIO()

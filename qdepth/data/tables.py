@@ -55,7 +55,8 @@ def read_numbers(path: str | PathLike[str]) -> NDArray[np.float64]:
     used = [j for j, cells in enumerate(columns) if _has_content(cells)]
     places = list(range(used[0], used[-1] + 1))
     if len(places) > 1 and len(rows) > 1 and _are_labels(columns[places[0]]):
-        if not columns[places.pop(0)][0].as_py():  # An empty corner: the first row labels the columns.
+        corner = columns[places.pop(0)][0].as_py()
+        if not corner:  # Then the first row labels the columns.
             rows, columns = rows[1:], [cells[1:] for cells in columns]
     (values,), mark = _convert(sheet, [pa.concat_arrays([columns[j] for j in places])])
     numbers = _floats(pd.Series(values), mark).reshape(len(places), len(rows)).T

@@ -1,0 +1,94 @@
+"""What `learn` and `evaluate` share: the options that describe logs, and the printing of an estimate."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from qdepth.cli.output import print_json
+
+if TYPE_CHECKING:
+    from qdepth.offline.estimate import Estimate
+
+LogFile = Annotated[
+    Path, typer.Argument(metavar="LOGS", help="A CSV, xlsx, npz or HDF5 file, or a Minari data set's folder.")
+]
+Stages = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--stage",
+        metavar="ROLES",
+        help='If a row is an episode, give one for each stage: "state=A1,O2 action=A2 reward=Y".',
+    ),
+]
+Columns = Annotated[
+    str,
+    typer.Option(
+        metavar="ROLES",
+        help='If a row is a step, the columns without their usual names: "episode=id step=week state=x,y '
+        'action=arm reward=y terminated=died truncated=left".',
+    ),
+]
+Categorical = Annotated[str, typer.Option(metavar="A,B", help="Columns whose numbers are labels.")]
+History = Annotated[bool, typer.Option("--history", help="Each --stage also sees all that came before it.")]
+Horizon = Annotated[
+    int | None, typer.Option(min=1, help="Steps to count. By default, the longest episode's.")
+]
+Censored = Annotated[bool, typer.Option("--censored", help="Episodes that stop early were cut short.")]
+EarlyExit = Annotated[
+    bool, typer.Option("--early-exit", help="A row with no action at a --stage keeps that stage's reward.")
+]
+ModelName = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME",
+        help="table, histogram:N, linear, polynomial, mlp, cnn, forest, ... By default, one that suits the logs.",
+    ),
+]
+Discount = Annotated[float, typer.Option(min=0, max=1, help="A reward k steps later counts discount^k.")]
+Level = Annotated[float, typer.Option(help="The level of the interval.")]
+Splits = Annotated[
+    int | None, typer.Option(min=0, help="Halvings of the episodes behind the interval; 0 for no interval.")
+]
+QTable = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="Save the Q-values: .csv .tex .md .html .json.")
+]
+Plot = Annotated[Path | None, typer.Option(metavar="FILE", help="Draw the Q-values: .pdf .png .svg.")]
+
+
+def names(text: str) -> list[str]:
+    """The names in a list with commas."""
+    return [name.strip() for name in text.split(",") if name.strip()]
+
+
+def check_outputs(inputs: list[Path], table: Path | None, plot: Path | None = None) -> None:
+    """Refuse, before any work, an output that could not be written or that is one of the inputs."""
+    from verify import figure, files
+    from verify.table import FORMATS
+
+    for path, formats, what in ((table, FORMATS, "a table"), (plot, figure.FORMATS, "a figure")):
+        if path is not None:
+            files.file_format(path, formats, what)
+            refuse_overwriting(inputs, path)
+
+
+def refuse_overwriting(inputs: list[Path], output: Path) -> None:
+    """Refuse an output that would replace an input."""
+    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
+        raise ValueError(f"{output} is an input of this command. Write to another file.")
+
+
+def report(estimate: Estimate, q_table: Path | None, plot: Path | None, as_json: bool) -> None:
+    """Print an estimate, and save its Q-values."""
+    import verify
+
+    if q_table is not None:
+        verify.Table.from_frame("q", estimate.q_table()).save(q_table)
+    if plot is not None:
+        estimate.q_figure().save(plot)
+    if as_json:
+        print_json(estimate.to_dict())
+    else:
+        print(estimate)

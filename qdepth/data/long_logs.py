@@ -1,0 +1,224 @@
+"""Logs with a row for each step of each episode, in any order."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from qdepth.data.coding import UNKNOWN, Coding, absent, checked_numbers, listed, match, require_filled
+from qdepth.data.logs import Layout, Logs, Roles, Steps, parse_roles, read_actions, unflagged_note
+from qdepth.data.tables import column, fold, numeric_column, source, where
+
+USUAL_NAMES = {
+    "episode": "episode|episode_id|trajectory|trajectory_id|traj|ep|id|patient|patient_id|subject|user|user_id",
+    "step": "step|timestep|time_step|t|stage|time|period|visit|week|day",
+    "action": "action|actions|act|treatment|a",
+    "reward": "reward|rewards|rew|cost|outcome|r",
+    "terminated": "terminated|terminations?|terminals?|dones?",
+    "truncated": "truncated|truncations?|timeouts?|time_outs?|timed_out",
+}
+"""The names by which each role is found if it is not given, in order of preference."""
+
+_STATE = re.compile(r"(state|obs|observation)s?(\W.*|_.*|\d+)?")
+_NOT_STATE = re.compile(
+    r"next_.*|.*_next|propensity.*|pscore|(action_|log_?)?prob|column \d+|unnamed:_\d+|index"
+)
+_FLAGS = {0: False, "no": False, "n": False, "f": False, 1: True, "yes": True, "y": True, "t": True}
+
+Columns = dict[str, list[str]]
+
+
+def read_long(
+    frame: pd.DataFrame,
+    columns: Roles,
+    *,
+    categorical: Collection[str],
+    ignore: Collection[str],
+    horizon: int | None,
+    censored: bool,
+) -> Logs:
+    """Read a long table. An episode may end with a row that holds only its final state."""
+    roles, notes = _roles(frame, columns, ignore)
+    terminated, truncated = (_flag(frame, roles[role]) for role in ("terminated", "truncated"))
+    order, episodes, step_values = _order(frame, roles, terminated | truncated)
+    live, padding = _live(frame, roles, order, episodes, (terminated | truncated)[order])
+    lengths = np.bincount(episodes[live])
+    rows = order[live]
+    last = rows[np.cumsum(lengths) - 1]
+    # An episode's final state, if it has a row, carries the flags in some files.
+    following = np.minimum(np.flatnonzero(live)[np.cumsum(lengths) - 1] + 1, len(order) - 1)
+    has_final = ~live[following] & (episodes[following] == np.arange(len(lengths)))
+    final_rows = np.where(has_final, order[following], last)
+    ended, stopped = (flag[last] | flag[final_rows] for flag in (terminated, truncated))
+    if not roles["terminated"]:
+        timed_out = stopped | censored
+        short = ~stopped & (lengths < min(lengths.max(), horizon or np.inf))
+        notes += unflagged_note(int(short.sum()), censored or bool(roles["truncated"]))
+    else:
+        # Gym's `done` is set at either kind of end. Otherwise a failure at the time limit is a failure.
+        timed_out = ~ended | (stopped & fold(roles["terminated"][0]).startswith("done"))
+    part = frame.iloc[rows]
+    needed = timed_out & (lengths < min(lengths.max(), horizon or np.inf))
+    finals, own_rows = _final_states(frame, roles, last[needed], final_rows[needed])
+    coding = Coding.of(part if finals is None else _stack(part, finals), roles["state"], categorical)
+    actions, labels = read_actions(part, roles["action"], categorical)
+    rewards = numeric_column(part, roles["reward"][0])
+    steps = Steps(lengths, coding.encode(part), actions, labels, rewards, rows, timed_out)
+    if finals is not None:
+        coded = coding.encode(finals)
+        states = steps.states.astype(np.result_type(steps.states, coded))
+        final_states = np.zeros((len(lengths), *coding.shape), states.dtype)
+        final_states[needed] = coded
+        steps = replace(
+            steps, states=states, final_states=final_states, final_rows=final_rows if own_rows else None
+        )
+    trajectories, stage_rows, remarks = steps.arrange(horizon)
+    T = trajectories.horizon
+    step = roles["step"][0] if roles["step"] else None
+    layout = Layout((coding,) * T, (",".join(roles["action"]),) * T, False, step, step_values[:T])
+    return Logs(trajectories, layout, frame, stage_rows, (*notes, *padding, *remarks))
+
+
+def _snake(name: str) -> str:
+    return re.sub("[ -]", "_", fold(name))
+
+
+def _roles(frame: pd.DataFrame, columns: Roles, ignore: Collection[str]) -> tuple[Columns, list[str]]:
+    """The columns of each role, given or found by their usual names, and a note that says which."""
+    given = parse_roles(columns, (*USUAL_NAMES, "state"), several=("state", "action"))
+    roles = {role: [str(column(frame, name).name) for name in names] for role, names in given.items()}
+    taken = [name for names in roles.values() for name in names]
+    if clash := [name for name in roles.get("action", []) + roles.get("reward", []) if taken.count(name) > 1]:
+        raise ValueError(f"{clash[0]!r} has two roles. An action or a reward can have no other.")
+    # A state column may also tell the step.
+    free = [name for name in frame.columns if name not in taken or name in roles.get("state", [])]
+    for role, usual in USUAL_NAMES.items():
+        found = [name for pattern in usual.split("|") for name in free if re.fullmatch(pattern, _snake(name))]
+        roles.setdefault(role, [name for name in found if role == "step" or name not in taken][:1])
+    lacking = [role for role in ("action", "reward") if not roles[role]]
+    if not (roles["episode"] or roles["terminated"] or roles["truncated"]):
+        lacking.insert(0, "episode")
+    if lacking:
+        raise ValueError(
+            f"{source(frame)} has no column that is clearly the {' or the '.join(lacking)}; it has "
+            f'{listed(list(frame.columns))}. If a row is a step, name them: --columns "episode=ID step=T '
+            'state=X,Y action=A reward=R". If a row is a whole episode, give a --stage for each stage.'
+        )
+    if "state" not in roles:
+        other = {fold(name) for names in (*roles.values(), ignore) for name in names}
+        rest = [name for name in free if fold(name) not in other and not _NOT_STATE.fullmatch(_snake(name))]
+        roles["state"] = rest
+        if named := [name for name in rest if _STATE.fullmatch(_snake(name))]:
+            roles["state"] = named
+    used = [name for names in roles.values() for name in names]
+    unused = [name for name in frame.columns if name not in used]
+    read = " ".join(f"{role}={','.join(names)}" for role, names in roles.items() if names)
+    notes = [f"Columns: {read}." + (f" Not used: {listed(unused)}." if unused else "")]
+    return roles, notes + ["No column tells the step, so rows are taken in order."] * (not roles["step"])
+
+
+def _flag(frame: pd.DataFrame, names: list[str]) -> NDArray[np.bool_]:
+    """A column of yes and no. An empty cell is no."""
+    if not names:
+        return np.zeros(len(frame), bool)
+    cells = column(frame, names[0])
+    codes = match(cells, list(_FLAGS))
+    if (bad := (codes == UNKNOWN) & ~absent(frame, names[0])).any():
+        row = int(bad.argmax())
+        raise ValueError(
+            f"{where(frame, row, names[0])}: expected 0/1 or true/false; got '{cells.iloc[row]}'."
+        )
+    return np.array([*_FLAGS.values(), False])[codes]
+
+
+def _order(frame: pd.DataFrame, roles: Columns, ends: NDArray) -> tuple[NDArray, NDArray, tuple[float, ...]]:
+    """The rows by episode and step, the episode of each, and the step column's value at each stage."""
+    if roles["episode"]:
+        episodes = pd.factorize(require_filled(frame, roles["episode"][0]), sort=True)[0]
+    else:
+        episodes = np.cumsum(ends) - ends
+    if not roles["step"]:
+        order = np.argsort(episodes, kind="stable")
+        if (apart := (np.diff(episodes[order]) == 0) & (np.diff(order) != 1)).any():
+            place = where(frame, order[apart.argmax() + 1], roles["episode"][0])
+            raise ValueError(
+                f"{place}: this episode's rows are scattered. Name the column of steps: step=NAME."
+            )
+        return order, episodes[order], ()
+    name = roles["step"][0]
+    stages, values = pd.factorize(checked_numbers(frame, name), sort=True)
+    order = np.argsort(episodes * len(values) + stages, kind="stable")
+    episodes, stages = episodes[order], stages[order]
+    sizes = np.bincount(episodes)
+    expected = np.arange(len(order)) - (np.cumsum(sizes) - sizes)[episodes]
+    if (wrong := stages != expected).any():
+        i = int(wrong.argmax())
+        fault = (
+            f"its episode has step {values[stages[i]]:g} twice, the other in row {frame.index[order[i - 1]]}"
+            if stages[i] < expected[i]
+            else f"its episode has step {values[stages[i]]:g} but lacks step {values[expected[i]]:g}"
+        )
+        raise ValueError(
+            f"{where(frame, order[i], name)}: {fault}. Every episode must count its steps alike, from the first."
+        )
+    gaps = np.diff(values)
+    if len(gaps) > 1 and np.median(gaps) <= 1.5 and gaps.min() == 1 and gaps.max() > 1:
+        raise ValueError(
+            f"{source(frame)}: no episode has step {values[(gaps > 1).argmax()] + 1:g}. If nothing is missing, "
+            f"number the steps in {name!r} without gaps."
+        )
+    return order, episodes, tuple(values.tolist())
+
+
+def _live(
+    frame: pd.DataFrame, roles: Columns, order: NDArray, episodes: NDArray, ends: NDArray
+) -> tuple[NDArray[np.bool_], list[str]]:
+    """Which of the ordered rows are steps. The others follow an end flag, or have no action and reward."""
+    action, reward = roles["action"][0], roles["reward"][0]
+    rewards = numeric_column(frame, reward, missing=True)[order]
+    idle = absent(frame, action)[order] & np.isnan(rewards)
+    first = np.flatnonzero(np.diff(episodes, prepend=-1))
+    flags_before = np.cumsum(ends) - ends
+    after_end = flags_before > flags_before[first][episodes]
+    if (paid := after_end & (np.nan_to_num(rewards) != 0)).any():
+        place = where(frame, order[paid.argmax()], reward)
+        raise ValueError(f"{place}: a reward follows the flag that ends its episode.")
+    live = ~(after_end | idle)
+    hole = ~live & np.append(live[1:] & (np.diff(episodes) == 0), False)
+    hole[first] |= ~live[first]
+    if hole.any():
+        raise ValueError(
+            f"{where(frame, order[hole.argmax()], action)}: the step has no action and no reward."
+        )
+    spare = len(live) - np.count_nonzero(live)
+    return live, [f"{spare:,} rows follow their episode's last step, as final states or padding."] * (
+        spare > 0
+    )
+
+
+def _final_states(
+    frame: pd.DataFrame, roles: Columns, last: NDArray, final_rows: NDArray
+) -> tuple[pd.DataFrame | None, bool]:
+    """The states after these last steps, if the table has them all, and whether they have their own rows."""
+    if not len(last):
+        return None, False
+    names, by_name = roles["state"], {_snake(name): name for name in frame.columns}
+    nexts = [by_name.get(f"next_{_snake(name)}") or by_name.get(f"{_snake(name)}_next") for name in names]
+    if all(nexts):
+        return frame[nexts].iloc[last].set_axis(names, axis=1), False
+    finals = frame[names].iloc[final_rows]
+    # A row that has an action is a step or padding, and the state of padding means nothing.
+    idle = absent(frame, roles["action"][0])[final_rows].all()
+    filled = idle and not any(absent(finals, name).any() for name in names)
+    return (finals, True) if filled else (None, False)
+
+
+def _stack(steps: pd.DataFrame, finals: pd.DataFrame) -> pd.DataFrame:
+    both = pd.concat([steps[finals.columns], finals])
+    both.attrs = steps.attrs
+    return both

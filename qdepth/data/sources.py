@@ -1,0 +1,142 @@
+"""One door for logs in every format."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
+from zlib import error as ZlibError
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from qdepth.data.array_logs import read_arrays
+from qdepth.data.coding import Coding
+from qdepth.data.episode_files import hdf5_arrays, minari_arrays, open_minari
+from qdepth.data.logs import NO_ROW, Layout, Logs, Roles
+from qdepth.data.long_logs import read_long
+from qdepth.data.tables import column, read_table
+from qdepth.data.trajectories import Trajectories
+from qdepth.data.wide_logs import read_wide
+
+
+def read_logs(
+    source: Any,
+    *,
+    stages: Sequence[Roles] = (),
+    columns: Roles = "",
+    categorical: Collection[str] = (),
+    ignore: Collection[str] = (),
+    history: bool = False,
+    horizon: int | None = None,
+    censored: bool = False,
+    early_exit: bool = False,
+) -> Logs:
+    """Read logged episodes. A bad cell is refused by row and column, and no row is dropped in silence.
+
+    Args:
+        source: A CSV, xlsx, npz or HDF5 file, a Minari data set or its folder, a DataFrame, a dict of
+            arrays, or `Trajectories`.
+        stages: For a table with a row for each episode, the columns of each stage, such as
+            `["action=A1", "state=A1,O2 action=A2 reward=Y"]`.
+        columns: For a table with a row for each step, the columns that lack their usual names. The
+            roles are episode, step, state, action, reward, terminated and truncated.
+        categorical: Columns whose numbers are labels. Text always is.
+        ignore: Columns to keep out of a long table's state, when the state is not named.
+        history: Whether each of `stages` also sees the earlier states, actions and rewards.
+        horizon: Later steps are left out. By default it is the longest episode.
+        censored: Whether episodes that stop early with no flag were cut short, rather than finished.
+        early_exit: Whether a row that has no action at one of `stages` keeps that stage's reward.
+    """
+    stages = [stages] if isinstance(stages, str) else stages
+    categorical, ignore = ([names] if isinstance(names, str) else names for names in (categorical, ignore))
+    _check_options(stages, columns, history, horizon, censored, early_exit)
+    if isinstance(source, str | PathLike):
+        source = open_source(Path(source))
+    if isinstance(source, pd.DataFrame):
+        if source.empty:
+            raise ValueError("The table has no rows.")
+        frame = source.rename(columns=str)
+        for name in categorical:
+            column(frame, name)
+        if stages:
+            return read_wide(
+                frame,
+                stages,
+                categorical=categorical,
+                history=history,
+                censored=censored,
+                early_exit=early_exit,
+            )
+        return read_long(
+            frame, columns, categorical=categorical, ignore=ignore, horizon=horizon, censored=censored
+        )
+    if stages or columns or categorical:
+        raise ValueError("Stages, columns and categories describe a table, and these logs are none.")
+    if isinstance(source, Mapping):
+        return read_arrays(source, horizon=horizon, censored=censored)
+    if hasattr(source, "iterate_episodes"):
+        arrays, offered = minari_arrays(source)
+        return read_arrays(arrays, horizon=horizon, censored=censored, labels=offered)
+    if not isinstance(source, Logs | Trajectories):
+        raise ValueError(
+            f"Logs are a file, a DataFrame, a dict of arrays or a Minari data set; got {type(source)}."
+        )
+    if horizon or censored:
+        raise ValueError(
+            "These logs have been read already. Give the horizon and censoring when reading them."
+        )
+    return source if isinstance(source, Logs) else _wrap(source)
+
+
+def open_source(path: Path) -> Any:
+    """What a file or folder holds: a table, named arrays or a Minari data set."""
+    if path.is_dir():
+        return open_minari(path)
+    if path.name in ("main_data.hdf5", "metadata.json"):
+        return open_minari(path.parent)
+    if path.suffix.lower() == ".npz":
+        return read_npz(path)
+    return hdf5_arrays(path) if path.suffix.lower() in (".h5", ".hdf5") else read_table(path)
+
+
+def read_npz(path: Path) -> dict[str, NDArray]:
+    """The arrays of an .npz file. Pickled objects are refused, since loading them could run code."""
+    with path.open("rb") as file:
+        try:
+            return dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
+        except (BadZipFile, EOFError, ZlibError):
+            raise ValueError(f"{path.name} is damaged, or is not an .npz file.") from None
+        except (ValueError, MemoryError) as error:
+            raise ValueError(f"{path.name} must hold plain arrays of numbers or text. {error}.") from None
+
+
+def _check_options(
+    stages: Sequence[Roles],
+    columns: Roles,
+    history: bool,
+    horizon: int | None,
+    censored: bool,
+    early_exit: bool,
+) -> None:
+    if stages and (columns or horizon):
+        raise ValueError("Stages describe a wide table, but columns and a horizon a long one. Give one kind.")
+    if not stages and (history or early_exit):
+        raise ValueError(
+            "History and early exit are for a table with a row for each episode. Give its stages."
+        )
+    if censored and early_exit:
+        raise ValueError("An episode that stops early is either censored or has exited, not both.")
+    if horizon is not None and horizon < 1:
+        raise ValueError(f"The horizon must be at least 1; got {horizon}.")
+
+
+def _wrap(trajectories: Trajectories) -> Logs:
+    stages = trajectories.stages
+    if any(stage.weights is not None for stage in stages):
+        raise ValueError("An interval needs the episodes one by one, but these trajectories are weighted.")
+    layout = Layout(tuple(Coding(stage.states.shape[1:]) for stage in stages), ("action",) * len(stages))
+    return Logs(trajectories, layout, {}, [np.broadcast_to(NO_ROW, len(stage)) for stage in stages])

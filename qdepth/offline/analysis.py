@@ -1,0 +1,210 @@
+"""Learn a policy from logs, or evaluate one: the Python twins of `qdepth learn` and `qdepth evaluate`."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import count
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qdepth.data.logs import Logs
+from qdepth.data.sources import read_logs
+from qdepth.data.trajectories import CUT, Trajectories
+from qdepth.learn.foreign import Foreign
+from qdepth.learn.models import resolve
+from qdepth.learn.qfunction import QFunction
+from qdepth.learn.recursion import fit_q
+from qdepth.learn.regression import Model
+from qdepth.learn.table import Blind, Table
+from qdepth.offline import checks, intervals
+from qdepth.offline.estimate import Estimate
+from qdepth.offline.policy import Policy
+from qdepth.offline.shift import Shift, measure_shift
+from qdepth.offline.support import Support, is_cellwise, support_of
+from qdepth.offline.targets import mentioned_columns, read_choices, resolve_policy
+
+
+def learn_policy(
+    logs: Any,
+    *,
+    model: Any = None,
+    minimise: bool = False,
+    discount: float = 1.0,
+    level: float = 0.95,
+    splits: int | None = None,
+    device: str = "cpu",
+    seed: int = 0,
+    **reading: Any,
+) -> Estimate:
+    """Learn the best policy by backward Q-learning (Lin et al., eqs. 10 and 11), and estimate its value.
+
+    Args:
+        logs: Whatever `read_logs` takes, or its result. Other keywords, such as `stages`, go to it.
+        model: A name such as "table", "linear" or "mlp", a qdepth model or a scikit-learn style
+            regressor. By default one is chosen to suit the logs.
+        minimise: Whether the rewards are costs.
+        level: That of the interval, which holds both the learned policy's value and the best one's.
+        splits: How often to refit on halves of the episodes for the interval; 0 for no interval.
+        device: Where networks train.
+    """
+    task = _Task.of(read_logs(logs, **reading), model, minimise, discount, level, splits, device, seed)
+    q = replace(task.fit(task.inputs, None), reason=task.reason)
+    shift = task.shift(intervals.greedy_choices(q, task.inputs))
+    estimate = task.estimate(q, shift)
+    policy = Policy(q, task.logs.layout, task.supports, task.indicators, minimise)
+    if (precision := task.precision(shift)) is None:
+        return replace(estimate, policy=policy)
+    interval, held_out = intervals.learned_interval(task.inputs, q.value, task.fit, precision)
+    return replace(estimate, policy=policy, interval=task.signed(interval), held_out=task.sign * held_out)
+
+
+def evaluate_policy(
+    logs: Any,
+    policy: Any,
+    *,
+    model: Any = None,
+    discount: float = 1.0,
+    extrapolate: bool = False,
+    level: float = 0.95,
+    splits: int | None = None,
+    device: str = "cpu",
+    seed: int = 0,
+    **reading: Any,
+) -> Estimate:
+    """Estimate a policy's value by fitted Q-evaluation (Ji et al.). Other arguments are `learn_policy`'s.
+
+    Args:
+        policy: Rules such as "A1=1 A2=0"; a list with an action for each stage; a column of the logs;
+            a learned `Policy` or its file; or `policy(t, states)`, with t counted from 0, which gives
+            an action or the probabilities of the actions for each state.
+        extrapolate: Whether to trust a smooth model in regions where the logs never take an action.
+    """
+    policy = resolve_policy(policy)
+    read = read_logs(logs, **{"ignore": mentioned_columns(policy), **reading})
+    choices, notes = read_choices(policy, read)
+    read, choices = _without_unknown_choices(read, choices)
+    task = _Task.of(read, model, False, discount, level, splits, device, seed)
+    shift = task.shift(choices)
+    checks.refuse_gaps(read, task.supports, shift, is_cellwise(task.model), extrapolate)
+    if not callable(policy) and any(np.ptp(choice, axis=0).any() for choice in choices):
+        notes += checks.hidden_input_notes(read.trajectories, choices)
+    q = task.fit(task.inputs, choices)
+    estimate = task.estimate(q, shift, notes)
+    if (precision := task.precision(shift)) is None:
+        return estimate
+    return replace(
+        estimate, interval=intervals.policy_interval(task.inputs, choices, q.value, task.fit, precision)
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class _Task:
+    """What learning and evaluation share. `inputs` are the logs as the model sees them, costs negated."""
+
+    logs: Logs
+    inputs: Trajectories
+    indicators: bool
+    model: Model
+    reason: str
+    sign: int
+    discount: float
+    level: float
+    splits: int | None
+    seed: int
+
+    @classmethod
+    def of(
+        cls,
+        logs: Logs,
+        model: Any,
+        minimise: bool,
+        discount: float,
+        level: float,
+        splits: int | None,
+        device: str,
+        seed: int,
+    ) -> _Task:
+        if not 0.5 <= level < 1:
+            raise ValueError(f"The level must be at least 0.5 and below 1, such as 0.95; got {level}.")
+        if splits is not None and splits not in (0, *range(2, 10_001)):
+            raise ValueError(f"Give 2 to 10,000 splits, or 0 for no interval; got {splits}.")
+        chosen, reason = resolve(model, logs.trajectories, device)
+        indicators, stages = not isinstance(chosen, Table | Blind), list(logs.trajectories.stages)
+        for t, (stage, coding) in enumerate(zip(stages, logs.layout.codings, strict=True)):
+            states = coding.indicators(stage.states[:]) if indicators and any(coding.levels) else stage.states
+            stages[t] = replace(stage, states=states, rewards=-stage.rewards if minimise else stage.rewards)
+        sign = -1 if minimise else 1
+        return cls(
+            logs, Trajectories(stages), indicators, chosen, reason, sign, discount, level, splits, seed
+        )
+
+    @cached_property
+    def supports(self) -> list[Support]:
+        return [support_of(stage, self.model) for stage in self.inputs.stages]
+
+    @cached_property
+    def _seeds(self) -> count:
+        return count(self.seed)
+
+    def fit(self, logs: Trajectories, choices: Sequence[NDArray] | None) -> QFunction:
+        """Each fit has a seed of its own, so that the interval counts the noise of training."""
+        return fit_q(
+            logs,
+            self.model,
+            policy=choices,
+            discount=self.discount,
+            reward_bound=self.inputs.reward_bound or None,
+            max_uncovered=np.inf,
+            seed=next(self._seeds),
+        )
+
+    def shift(self, choices: Sequence[NDArray]) -> Shift:
+        return measure_shift(self.inputs, self.supports, choices, is_cellwise(self.model))
+
+    def precision(self, shift: Shift) -> intervals.Precision | None:
+        if self.splits == 0 or self.inputs.n_episodes < intervals.MIN_EPISODES:
+            return None
+        trains = isinstance(self.model, Foreign) or getattr(self.model, "training", None) is not None
+        splits = self.splits or intervals.default_splits(self.inputs, trains)
+        return intervals.Precision(self.level, splits, float(shift.effective_rows.min()), self.seed)
+
+    def signed(self, interval: tuple[float, float]) -> tuple[float, float]:
+        return interval if self.sign > 0 else (-interval[1], -interval[0])
+
+    def estimate(self, q: QFunction, shift: Shift, notes: Sequence[str] = ()) -> Estimate:
+        """All but the interval."""
+        notes = [*self.logs.notes, *notes, *checks.shift_notes(self.logs, self.supports, shift)]
+        if self.inputs.n_episodes < intervals.MIN_EPISODES:
+            notes.append(f"An interval needs at least {intervals.MIN_EPISODES} episodes.")
+        return Estimate(
+            value=self.sign * q.value + 0.0,
+            level=self.level,
+            model=self.reason,
+            checks=checks.check_table(self.inputs, self.supports, shift),
+            unseen=checks.unseen_pairs(self.logs, self.inputs, self.supports),
+            notes=tuple(notes),
+            logs=self.logs,
+            q_values=lambda t, rows: self.sign * q.values(t, self.inputs.stages[t].states[rows]),
+        )
+
+
+def _without_unknown_choices(logs: Logs, choices: list[NDArray]) -> tuple[Logs, list[NDArray]]:
+    """A column gives no action for a time-out's final state, so the step that led there cannot be fitted."""
+    stages, lost = list(logs.trajectories.stages), 0
+    for t, choice in enumerate(choices[1:], start=1):
+        stage = stages[t]
+        unknown = np.isnan(choice).reshape(len(choice), -1).any(axis=1) & ~stage.usable
+        if unknown.any():
+            choice[unknown] = 1 / stage.n_actions if stage.labels else stage.actions.mean(axis=0)
+            before = stages[t - 1].successors
+            leads_there = (before >= 0) & unknown[before.clip(0)]
+            stages[t - 1] = replace(stages[t - 1], successors=np.where(leads_there, CUT, before))
+            lost += int(leads_there.sum())
+    if not lost:
+        return logs, choices
+    note = f"The policy gives no action after {lost:,} time-outs, so their last steps are not fitted."
+    return replace(logs, trajectories=Trajectories(stages), notes=(*logs.notes, note)), choices

@@ -1,0 +1,158 @@
+"""A learned policy in the user's own columns and labels, and its file."""
+
+from __future__ import annotations
+
+import io
+import json
+import warnings
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from qdepth.data.coding import UNKNOWN, absent, listed, match, require_filled
+from qdepth.data.logs import Layout
+from qdepth.data.sources import read_npz
+from qdepth.data.tables import find_column, read_table, where
+from qdepth.learn.backup import NO_ACTION, best
+from qdepth.learn.qfunction import QFunction
+from qdepth.learn.regression import prefixed, unprefixed
+from qdepth.offline.support import Support, counts_at, load_support
+from verify.files import StrPath, file_format, write_whole
+
+VERSION = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Policy:
+    """Takes the action with the best Q-value among those that have one.
+
+    Attributes:
+        q: The Q-functions. If `minimise`, they are those of the negated costs.
+        supports: For each stage, where the logs had data.
+        indicators: Whether the model saw categories as indicators.
+    """
+
+    q: QFunction
+    layout: Layout = field(repr=False)
+    supports: Sequence[Support] = field(repr=False)
+    indicators: bool = field(repr=False)
+    minimise: bool = False
+
+    def __call__(self, t: int, states: Any) -> NDArray:
+        """The action for each state at stage t + 1. It warns of any that has no data behind it."""
+        return self.recommend(states, stage=t + 1)["action"].to_numpy()
+
+    def recommend(self, rows: Any, stage: int | None = None) -> pd.DataFrame:
+        """For new rows: the `action`, how many logged rows took it in a like state, and the Q-values.
+
+        Args:
+            rows: A table or its file, with the columns that the policy learned from; or an array.
+            stage: Counted from 1. By default a wide table is answered at each stage whose state is
+                filled in, and a long one at the stage in its step column.
+        """
+        rows = _read_rows(Path(rows)) if isinstance(rows, str | PathLike) else rows
+        if isinstance(rows, dict | pd.Series) and self.layout.codings[0].columns is not None:
+            rows = self.layout.codings[0].table(rows)
+        parts = self._stages_of(rows) if stage is None else [(stage - 1, rows)]
+        advice = pd.concat([self._advise(t, part) for t, part in parts])
+        if unsupported := int((advice["logged"] == 0).sum()):
+            warnings.warn(
+                f"{unsupported:,} of {len(advice):,} recommendations have no data behind them: see logged = 0.",
+                stacklevel=2,
+            )
+        return advice.sort_index(kind="stable") if self.layout.wide or len(parts) > 1 else advice
+
+    def choose(self, t: int, states: Any) -> NDArray[np.intp]:
+        """The index of each state's action, or `NO_ACTION` where the logs say nothing of the state."""
+        coded = self.layout.codings[t].encode(states, strict=False)
+        new = np.zeros(len(coded), bool)
+        for j, levels in enumerate(self.layout.codings[t].levels):
+            new |= (coded[:, j] == UNKNOWN) & (levels is not None)
+        return np.where(new, NO_ACTION, self.q.greedy(t, self._inputs(t, coded)))
+
+    def save(self, path: StrPath) -> None:
+        """Write an .npz file of plain arrays, with no pickle in it."""
+        file_format(path, ["npz"], "a policy")
+        facts = {"layout": asdict(self.layout), "indicators": self.indicators, "minimise": self.minimise}
+        arrays = self.q.to_arrays() | {"policy": np.array(json.dumps({"version": VERSION, **facts}))}
+        for t, support in enumerate(self.supports):
+            arrays |= prefixed(f"support{t}", support.to_arrays())
+        content = io.BytesIO()
+        np.savez_compressed(content, **arrays)  # type: ignore[arg-type]
+        write_whole(path, content.getvalue())
+
+    def _inputs(self, t: int, coded: NDArray) -> NDArray:
+        return self.layout.codings[t].indicators(coded) if self.indicators else coded
+
+    def _advise(self, t: int, rows: Any) -> pd.DataFrame:
+        if not 0 <= t < self.q.horizon:
+            raise ValueError(f"The policy has stages 1 to {self.q.horizon}; got {t + 1}.")
+        states = self._inputs(t, self.layout.codings[t].encode(rows))
+        values, labels = self.q.values(t, states), self.q.labels[t] or ()
+        chosen, (cells, counts) = best(values), counts_at(self.supports[t], states)
+        advice = {
+            "stage": t + 1,
+            "action": np.array([*labels, None], dtype=object)[chosen],
+            "logged": counts[cells, chosen].astype(int),
+        }
+        advice |= q_columns(labels, -values if self.minimise else values)
+        index = rows.index if isinstance(rows, pd.DataFrame) else pd.RangeIndex(len(states))
+        return pd.DataFrame(advice, index=index.set_names("row") if index.names == [None] else index)
+
+    def _stages_of(self, rows: Any) -> list[tuple[int, Any]]:
+        """The rows that belong to each stage."""
+        layout = self.layout
+        if self.q.horizon == 1:
+            return [(0, rows)]
+        if isinstance(rows, pd.DataFrame) and layout.wide:
+            parts = [(0, rows)]
+            for t, coding in enumerate(layout.codings[1:], start=1):
+                if all(find_column(rows, name) is not None for name in coding.columns or ()):
+                    unknown = [absent(rows, name) for name in coding.columns or ()]
+                    parts.append((t, rows[~np.any([np.zeros(len(rows), bool), *unknown], axis=0)]))
+            return [(t, part) for t, part in parts if len(part)]
+        if not (
+            isinstance(rows, pd.DataFrame) and layout.step and find_column(rows, layout.step) is not None
+        ):
+            column = f", or the column {layout.step!r}" if layout.step else ""
+            raise ValueError(
+                f"The policy differs by stage. Give the stage, from 1 to {self.q.horizon}{column}."
+            )
+        stages = match(require_filled(rows, layout.step), layout.steps)
+        if stages.min() == UNKNOWN:
+            place = where(rows, int(stages.argmin()), layout.step)
+            raise ValueError(f"{place}: the policy knows only the steps {listed(layout.steps)}.")
+        return [(int(t), rows[stages == t]) for t in np.unique(stages)]
+
+
+def load_policy(path: StrPath) -> Policy:
+    """Read a file written by `Policy.save` or `qdepth learn --out`. Nothing in it can run code."""
+    arrays = read_npz(Path(path))
+    try:
+        facts = json.loads(str(arrays["policy"]))
+        if (version := facts["version"]) != VERSION:
+            raise ValueError(f"{path} is a policy in format {version}; this qdepth reads format {VERSION}.")
+        q = QFunction.from_arrays(arrays)
+        supports = [load_support(unprefixed(f"support{t}", arrays)) for t in range(q.horizon)]
+        return Policy(q, Layout.from_json(facts["layout"]), supports, facts["indicators"], facts["minimise"])
+    except (KeyError, TypeError, json.JSONDecodeError):
+        raise ValueError(f"{path} is not a policy saved by qdepth learn.") from None
+
+
+def q_columns(labels: Sequence[Any], values: NDArray) -> dict[str, NDArray]:
+    """Q-values of shape (n, n_actions) as named columns."""
+    return {f"Q({label})": column + 0.0 for label, column in zip(labels, values.T, strict=True)}
+
+
+def _read_rows(path: Path) -> Any:
+    if path.suffix.lower() != ".npz":
+        return read_table(path)
+    if "observations" not in (arrays := read_npz(path)):
+        raise ValueError(f"{path.name} has no array 'observations'. It has: {listed(list(arrays))}.")
+    return arrays["observations"]

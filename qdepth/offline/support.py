@@ -1,0 +1,121 @@
+"""Where the logs have data: how often each action was taken in each state, or region of states."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from qdepth.data.trajectories import Stage, States, flat, take
+from qdepth.learn.regression import Arrays, Model, Regression
+from qdepth.learn.table import Histogram, Table, TableFit, row_codes
+
+MAX_COLUMNS = 128
+"""Wider states, such as images, are judged by random projections."""
+
+DEPTH = 6
+ROWS_PER_ACTION = 20
+"""A region holds at least this many rows for each action, so that a gap in it is seldom chance."""
+
+SAMPLE = 20_000
+
+
+def sketch(states: States) -> NDArray[np.float64]:
+    """States as a matrix with few columns."""
+    if (width := int(np.prod(states.shape[1:]))) <= MAX_COLUMNS:
+        return flat(states)
+    directions = np.random.default_rng(0).standard_normal((width, 16))
+    blocks = range(0, len(states), size := max(1, 2**22 // width))
+    return np.vstack(
+        [np.empty((0, 16)), *(flat(take(states, slice(i, i + size))) @ directions for i in blocks)]
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Regions:
+    """A binary tree of boxes. Node i has the children 2i and 2i + 1, and the root is node 1.
+
+    Attributes:
+        axes: The column that each node splits.
+        cuts: Where it does so; infinity if it does not.
+        counts: The rows of each leaf and action.
+    """
+
+    axes: NDArray
+    cuts: NDArray
+    counts: NDArray
+
+    def locate(self, states: States) -> NDArray[np.intp]:
+        """Each state's leaf."""
+        points, nodes = sketch(states), np.ones(len(states), np.intp)
+        for _ in range(DEPTH):
+            nodes = 2 * nodes + (points[np.arange(len(points)), self.axes[nodes]] > self.cuts[nodes])
+        return nodes - 2**DEPTH
+
+    def to_arrays(self) -> dict[str, NDArray]:
+        return dict(vars(self))
+
+    @classmethod
+    def grown(cls, states: States, actions: NDArray, n_actions: int) -> Self:
+        """Split at the mean of whichever column best tells the logged actions apart."""
+        stride = -(-len(actions) // SAMPLE) or 1
+        points, taken = sketch(take(states, slice(None, None, stride))), np.eye(n_actions)[actions[::stride]]
+        tree = cls(np.zeros(2**DEPTH, np.intp), np.full(2**DEPTH, np.inf), np.zeros((2**DEPTH, n_actions)))
+        pending, least = [(1, points, taken)], ROWS_PER_ACTION * n_actions
+        while pending:
+            node, points, taken = pending.pop()
+            if node >= 2**DEPTH or len(points) < 2 * least:
+                continue
+            above = points > (means := points.mean(axis=0))
+            sizes = above.sum(axis=0)
+            spread = np.sum((above.T @ (taken - taken.mean(axis=0))) ** 2, axis=1)
+            scores = spread / np.maximum(1, sizes * (len(points) - sizes))
+            scores[np.minimum(sizes, len(points) - sizes) < least] = -1
+            if scores[axis := scores.argmax()] >= 0:
+                tree.axes[node], tree.cuts[node] = axis, means[axis]
+                for child, rows in enumerate((~above[:, axis], above[:, axis])):
+                    pending.append((2 * node + child, points[rows], taken[rows]))
+        pairs = tree.locate(states) * n_actions + actions
+        tree.counts.flat = np.bincount(pairs, minlength=tree.counts.size)
+        return tree
+
+
+Support = TableFit | Regions
+
+
+def is_cellwise(model: Model | None) -> bool:
+    """Whether a model learns nothing about a state from the rows of other cells."""
+    return isinstance(model, Table | Histogram)
+
+
+def support_of(stage: Stage, model: Model) -> Support:
+    """The counts of a stage: by the model's own cells, by state where states repeat, or else by region."""
+    rows = slice(None) if stage.usable.all() else np.flatnonzero(stage.usable)
+    states, actions = take(stage.states, rows), stage.actions[rows]
+    if stage.labels is None:
+        actions = np.zeros(len(actions), np.intp)
+    if not (is_cellwise(model) or _repeats(states, stage.n_actions)):
+        return Regions.grown(states, actions, stage.n_actions)
+    counter = model if isinstance(model, Histogram) and len(actions) else Table()
+    return counter.fit(Regression(states, actions, np.zeros(len(actions)), stage.n_actions))
+
+
+def counts_at(support: Support, states: States) -> tuple[NDArray[np.intp], NDArray]:
+    """Each state's cell, and the counts of all cells, with a last one for states that were never logged."""
+    return support.locate(states), np.vstack([support.counts, np.zeros(support.counts.shape[1])])
+
+
+def load_support(arrays: Arrays) -> Support:
+    """The support that `to_arrays` described."""
+    return Regions(**arrays) if "cuts" in arrays else TableFit.from_arrays(arrays)
+
+
+def _repeats(states: States, n_actions: int) -> bool:
+    """Whether there are so few states that each has several rows for each action."""
+    if np.prod(states.shape[1:]) > MAX_COLUMNS:
+        return False
+    sample = flat(take(states, slice(None, None, 1 + len(states) // 5000)))
+    distinct = row_codes(sample).max(initial=0) + 1
+    return distinct * 5 * n_actions <= len(sample) or (distinct <= 8 and 2 * distinct <= len(sample))
