@@ -1,0 +1,142 @@
+"""The L^p distance between a model and a target on [0, 1]^d, with ramps of any width counted."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from .calculus import add, scale
+from .construction import norm_exponent
+from .grid import MAX_DIMENSION, whole_number
+from .layer import Array
+from .measuring.integrands import ChordGaps, Model, PointGaps, TooManyPieces
+from .measuring.norms import integral_norm, sup_norm
+from .measuring.ramps import Ramps
+from .measuring.regions import from_faces, from_weights
+from .measuring.strata import Strata
+from .network import ReluNetwork
+from .targets import PiecewiseConstant, PiecewiseSmooth, Target
+
+Method = Literal["exact", "quadrature", "sampled"]
+
+STEEP = 300
+"""A network that could cross its whole range within 1/STEEP of a cell may hide a ramp from points."""
+MAX_EXPONENT = 1e6
+"""Above this p the norm is the sup norm to within 0.1%, even where the gap lives on a volume of 1e-300."""
+
+
+@dataclass(frozen=True)
+class Distance:
+    """An L^p distance and how it was obtained.
+
+    Attributes:
+        value: The estimate.
+        lower: With `upper`, a 99.9% interval. For p = ∞, `lower` is attained and `upper` is an estimate.
+        method: `quadrature` where the weights showed where every ramp lies, `sampled` where they could
+            not or p = ∞, and `exact` where both functions are 0.
+        note: What else the reader should know, or nothing.
+    """
+
+    value: float
+    lower: float
+    upper: float
+    method: Method
+    p: float
+    note: str = ""
+
+    def __float__(self) -> float:
+        return self.value
+
+    def __str__(self) -> str:
+        return (
+            f"{self.value:.4g} in [{self.lower:.4g}, {self.upper:.4g}], {self.method}. {self.note}".rstrip()
+        )
+
+
+def distance(
+    model: Model,
+    target: Target | Model,
+    p: float = 2,
+    *,
+    rtol: float = 0.005,
+    seed: int = 0,
+    dimension: int | None = None,
+) -> Distance:
+    """The L^p norm of target - model on [0, 1]^d, for any real p ≥ 1 or infinity.
+
+    Args:
+        model: A `ReluNetwork`, whose ramps are found from its weights, or any callable on points of
+            shape (k, d), which is probed ever closer to the faces of the target.
+        target: A piecewise target, a network, or a callable without jumps.
+        p: The exponent of the norm.
+        rtol: Points are added until the interval lies this close to the value, or their budget is spent.
+        seed: The same seed gives the same numbers.
+        dimension: d, needed only when neither argument knows it.
+    """
+    p = norm_exponent(p)
+    if not 0 < rtol < 1:
+        raise ValueError(f"rtol must lie between 0 and 1; got {rtol!r}.")
+    model, pieces = _matched(model, target, dimension)
+    rng = np.random.default_rng(seed)
+    ramps = Ramps(model) if isinstance(model, ReluNetwork) else None
+    region = from_weights(ramps, pieces) if ramps else from_faces(pieces)
+    if not len(region.boxes):
+        return Distance(0.0, 0.0, 0.0, "exact", p)
+    strata, points = Strata(region), PointGaps(model, pieces, region.axes)
+    method: Method = "quadrature" if ramps and p <= MAX_EXPONENT else "sampled"
+
+    def norm(gaps: PointGaps) -> tuple[float, float, float]:
+        if p > MAX_EXPONENT:
+            return sup_norm(strata, gaps, rtol, rng)
+        return integral_norm(strata, gaps, p, rtol, rng)
+
+    if not (isinstance(model, ReluNetwork) and ramps):
+        note = "Without weights, a thin ramp is seen only next to a face of the target."
+        return Distance(*norm(points), method, p, note)
+    if ramps.steepness(float(np.median(region.sides))) <= STEEP * _amplitude(strata, points, rng):
+        return Distance(*norm(points), method, p)
+    try:
+        note = "The network is steep in places, so it was traced along random chords."
+        return Distance(*norm(ChordGaps(model, pieces, region.axes, rng)), method, p, note)
+    except TooManyPieces:
+        value, lower, _ = norm(points)
+        note = (
+            "The network may hide thin ramps, and has too many linear pieces to trace: the upper end is open."
+        )
+        return Distance(value, lower, math.inf, "sampled", p, note)
+
+
+def _amplitude(strata: Strata, points: PointGaps, rng: np.random.Generator) -> float:
+    """The largest value of the target or the model at a few points of each of some boxes."""
+    u = rng.random((1024, strata.dimension))
+    sample = strata.draw(rng.integers(len(strata.region.boxes), size=len(u)), np.zeros(u.shape, bool), u)
+    seen: Array = np.abs(points.values(sample.intervals, sample.fractions))
+    known = points.target.sup if isinstance(points.target, PiecewiseConstant) else 0.0
+    return max(float(seen.max()), known)
+
+
+def _matched(model: Model, target: Target | Model, dimension: int | None) -> tuple[Model, Target]:
+    """The pair as a model and a piecewise target of one dimension, with any network on the model's side."""
+    for name, function in (("model", model), ("target", target)):
+        if not callable(function):
+            raise ValueError(f"The {name} must be a network or a callable; got {type(function).__name__}.")
+        if isinstance(function, ReluNetwork) and function.n_outputs != 1:
+            raise ValueError(f"A distance needs one output; the {name} has {function.n_outputs}.")
+    known = [
+        f.n_inputs if isinstance(f, ReluNetwork) else f.dimension
+        for f in (model, target)
+        if isinstance(f, ReluNetwork | Target)
+    ]
+    known += [] if dimension is None else [whole_number(dimension, "The dimension", MAX_DIMENSION)]
+    if not known:
+        raise ValueError("Two plain callables do not say how many coordinates they take; pass dimension=d.")
+    if len(set(known)) > 1:
+        raise ValueError(
+            f"The model and the target must have one dimension; got {' and '.join(map(str, known))}."
+        )
+    if isinstance(model, ReluNetwork) and isinstance(target, ReluNetwork):
+        return add(model, scale(target, -1)), PiecewiseConstant.from_cells(1, {}, dimension=known[0])
+    if isinstance(target, ReluNetwork) or (isinstance(model, Target) and not isinstance(target, Target)):
+        model, target = target, model
+    return model, target if isinstance(target, Target) else PiecewiseSmooth(1, {(0,) * known[0]: target})
