@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 ENDED = -1
@@ -91,6 +92,21 @@ class Stage:
         """The number of Q-values a state has. A continuous action is an input, which leaves one."""
         return 1 if self.labels is None else len(self.labels)
 
+    @cached_property
+    def reward_bound(self) -> float:
+        """The largest |reward|."""
+        return max(float(self.rewards.max()), -float(self.rewards.min()))
+
+    @cached_property
+    def successor_range(self) -> tuple[int, int]:
+        return int(self.successors.min()), int(self.successors.max())
+
+    @cached_property
+    def in_step(self) -> bool:
+        """Whether each row leads to the row of the same number, as it does while no episode ends."""
+        whole = self.successor_range == (0, len(self) - 1)
+        return whole and bool((self.successors[1:] > self.successors[:-1]).all())
+
     @property
     def usable(self) -> NDArray[np.bool_]:
         """Which rows can be fitted."""
@@ -130,7 +146,7 @@ class Trajectories:
     @cached_property
     def reward_bound(self) -> float:
         """The largest |reward| logged, which stands in for U of Lin et al., Assumption 2."""
-        return max(max(float(stage.rewards.max()), -float(stage.rewards.min())) for stage in self.stages)
+        return max(stage.reward_bound for stage in self.stages)
 
     def reweighted(self, weights: ArrayLike) -> Trajectories:
         """The same logs with episode i counted `weights[i]` times, as in a bootstrap or a fold."""
@@ -205,8 +221,11 @@ class Trajectories:
             raise ValueError(f"States need shape ({m}, {horizon}, ...) like the rewards; got {states.shape}.")
         if lengths is None:
             actions, names = _code_actions(actions, labels, continuous=actions.ndim > 2)
-            rows, last = np.arange(m), np.full(m, ENDED)
-            columns = zip(*map(_by_stage, (states[:, :horizon], actions, rewards)), strict=True)
+            rows, last = np.arange(m, dtype=np.int32), np.full(m, ENDED, np.int32)
+            # Copying is most of a table's cost, and a byte is enough for the index of an action.
+            small = names is not None and len(names) <= 128 and (labels is None or _are_indices(actions, 128))
+            actions = _by_stage(actions, np.int8 if small else None)
+            columns = zip(_by_stage(states[:, :horizon]), actions, _by_stage(rewards), strict=True)
             return cls(
                 [
                     Stage(s, a, r, rows if t < horizon - 1 else last, names, rows)
@@ -328,13 +347,13 @@ def _survivor_weights(successors: NDArray, lost: NDArray) -> NDArray | None:
     return np.where(going, 1 + lost.sum() / going.sum(), 1.0)
 
 
-def _by_stage(values: NDArray) -> NDArray:
+def _by_stage(values: NDArray, dtype: type | None = None) -> NDArray:
     """Shape (m, T, ...) to a contiguous (T, m, ...), in blocks that stay in the cache."""
     swapped = np.swapaxes(values, 0, 1)
     if swapped.flags.c_contiguous:
         return swapped
-    arranged = np.empty(swapped.shape, values.dtype)
-    for start in range(0, len(values), block := 2048):
+    arranged = np.empty(swapped.shape, dtype or values.dtype)
+    for start in range(0, len(values), block := 4096):
         arranged[:, start : start + block] = swapped[:, start : start + block]
     return arranged
 
@@ -344,11 +363,23 @@ def _code_actions(actions: NDArray, labels: Labels, continuous: bool) -> tuple[N
     if continuous:
         return actions.astype(float), None
     if labels is None:
-        names = np.unique(actions)
-        if names.dtype.kind == "f" and np.isnan(names).any():
+        # Large logs mostly show all their actions early, as 0, 1, 2, ..., which spares a sort and a search.
+        early = np.unique(actions[:1000])
+        if early.dtype.kind in "iu" and _are_indices(early, len(early)) and _are_indices(actions, len(early)):
+            return actions, tuple(range(len(early)))
+        codes, names = pd.factorize(actions.ravel(), sort=True)
+        if (codes < 0).any():
             raise ValueError("Some actions are missing. Give `lengths` if they are padding.")
-        return np.searchsorted(names, actions), tuple(names.tolist())
+        return codes.reshape(actions.shape), tuple(names.tolist())
     return actions, tuple(range(labels) if isinstance(labels, int | np.integer) else labels)
+
+
+def _are_indices(values: NDArray, count: int) -> bool:
+    """Whether all are whole numbers from 0 to count - 1. Read as unsigned, a negative number is huge."""
+    if values.dtype.kind not in "iu":
+        return False
+    largest = values.view(values.dtype.str.replace("i", "u")).max(initial=0)
+    return int(largest) < min(count, np.iinfo(values.dtype).max + 1)
 
 
 def _fault(stage: Stage, n_next: int) -> str | None:
@@ -369,16 +400,12 @@ def _fault(stage: Stage, n_next: int) -> str | None:
             continue
         if values.dtype.kind != "f":
             return f"has {name}s that are not numbers; code them as numbers first"
-        if not np.isfinite(values).all():
+        if not np.isfinite(stage.reward_bound if name == "reward" else values).all():
             row = np.argwhere(~np.isfinite(values))[0, 0]
             return f"has a missing or infinite {name} in episode {stage.episodes[row]}, counted from 0"
-    if stage.labels is not None and not (
-        stage.actions.dtype.kind in "iu"
-        and stage.actions.min() >= 0
-        and stage.actions.max() < stage.n_actions
-    ):
+    if stage.labels is not None and not _are_indices(stage.actions, stage.n_actions):
         return f"needs actions that are whole numbers from 0 to {stage.n_actions - 1}, one for each label"
-    if stage.successors.min() < CUT or stage.successors.max() >= n_next:
+    if stage.successor_range[0] < CUT or stage.successor_range[1] >= n_next:
         return f"has a successor that is none of the next stage's {n_next} rows"
     if stage.weights is not None and stage.weights.min() < 0:
         return "has a negative weight"

@@ -100,16 +100,19 @@ def _bounds(
 
 def _fitted_rows(stage: Stage, t: int, shares: NDArray | None) -> Rows:
     """The rows that a stage is fitted on; a slice where that is all of them, which saves copying."""
-    if shares is None and stage.weights is None and stage.successors.min() > CUT:
+    if shares is None and stage.weights is None and stage.successor_range[0] > CUT:
         return slice(None)
     return np.flatnonzero(stage.usable if shares is None else stage.usable & (shares[stage.episodes] == t))
 
 
 def _regression(stage: Stage, rows: Rows, next_values: NDArray, discount: float) -> Regression:
-    """Eq. (10): the target is the reward plus the value of the next row."""
-    values = np.zeros(len(next_values) + 1)  # ENDED is -1, and so picks the 0 left at the end.
-    np.multiply(next_values, discount, out=values[:-1])
-    targets = values.take(stage.successors[rows])
+    """Eq. (10): the target is the reward plus the value of the next row. `next_values` is overwritten."""
+    if discount != 1:
+        next_values *= discount
+    if stage.in_step:
+        targets = next_values[: len(stage)][rows]
+    else:
+        targets = np.append(next_values, 0.0)[stage.successors[rows]]  # ENDED is -1, and so picks the 0.
     targets += stage.rewards[rows]
     states, actions = take(stage.states, rows), stage.actions[rows]
     if stage.labels is None:
@@ -123,7 +126,7 @@ def _state_values(fit: Fit, bound: float, stage: Stage, choice: NDArray | None) 
     if choice is None and isinstance(fit, TableFit):
         # The maximum is taken once for each cell, not once for each row.
         values = fit.gather(back_up(np.clip(fit.lookup, -bound, bound), None), stage.states)
-        covered = not np.isnan(values).any()
+        covered = not np.isnan(values.sum())
         return values if covered else filled(values, stage.weights), covered
     fitted = getattr(fit, "fitted", None)  # A network keeps the values that it ended its training on.
     if fitted is not None and stage.labels is not None and len(fitted) == len(stage):

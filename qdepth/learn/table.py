@@ -59,6 +59,8 @@ class TableFit:
         if points.dtype.kind in "iu" and (block := _block(self.keys, 4 * len(points))):
             rows = np.full(np.prod(block[1]) + 1, k)
             rows[_positions(self.keys, *block)] = np.arange(k)
+            if points.shape[1] == by_row.ndim == 1:
+                return _pick(by_row[rows], points[:, 0], block[0][0])
             return by_row[rows].take(_positions(points, *block), axis=0)
         return by_row[np.minimum(row_codes(np.vstack([self.keys, points]))[k:], k)]
 
@@ -133,7 +135,10 @@ def _tabulate(
 ) -> TableFit:
     """Average the targets over equal `points`, by direct indexing where they are small whole numbers."""
     block = _block(points, 4 * len(points) // problem.n_actions)
-    cells = _positions(points, *block) if block else row_codes(points)
+    if block is None:
+        cells = row_codes(points)
+    else:
+        cells = points[:, 0] if block[0].tolist() == [0] else _positions(points, *block)
     size = int(np.prod(block[1])) if block else int(cells.max(initial=-1)) + 1
     means, counts = cell_means(
         cells, problem.actions, problem.targets, problem.weights, (size, problem.n_actions)
@@ -180,10 +185,21 @@ def _positions(points: NDArray, low: NDArray, sides: NDArray) -> NDArray:
 
 
 @numba.njit(cache=True)
+def _pick(entries: NDArray, codes: NDArray, low: int) -> NDArray:
+    """`entries[codes - low]`, or the last entry for a code outside them."""
+    picked, last = np.empty(len(codes), entries.dtype), np.uint64(len(entries) - 1)
+    for row in range(len(codes)):
+        picked[row] = entries[min(np.uint64(np.int64(codes[row]) - low), last)]
+    return picked
+
+
+@numba.njit(cache=True)
 def _accumulate(
     cells: NDArray, actions: NDArray, values: NDArray, weights: NDArray | None, sums: NDArray, counts: NDArray
 ) -> None:
     for row in range(len(cells)):
         weight = 1.0 if weights is None else weights[row]
-        sums[cells[row], actions[row]] += weight * values[row]
-        counts[cells[row], actions[row]] += weight
+        # Unsigned indices spare the test for counting from the end.
+        cell, action = np.uint64(cells[row]), np.uint64(actions[row])
+        sums[cell, action] += weight * values[row]
+        counts[cell, action] += weight
