@@ -20,8 +20,8 @@ def compose(*nets: ReluNetwork) -> ReluNetwork:
     for outer in reversed(nets[:-1]):
         if outer.n_inputs != layers[-1].n_outputs:
             raise ValueError(
-                f"A network with {outer.n_inputs} inputs cannot follow one with {layers[-1].n_outputs} outputs. "
-                "compose(f, g) runs g first."
+                f"A network with {outer.n_inputs} inputs cannot follow one with {layers[-1].n_outputs} "
+                "outputs. compose(f, g) runs g first."
             )
         split, first = _split(layers), outer.layers[0]
         layers[-1:] = [_then(layers[-1], split), Layer(first.weight @ split.T, first.bias), *outer.layers[1:]]

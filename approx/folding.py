@@ -67,7 +67,7 @@ def signed_squares(
 def signed_product(
     circuit: Circuit, x: Array, y: Array, pieces: int, carried: Sequence[Array] = ()
 ) -> tuple[Array, Array]:
-    """The form for xy = ((x + y)/2)² - ((x - y)/2)² on [-1, 1]², within `chord_gap`; and the carried forms."""
+    """xy = ((x + y)/2)² - ((x - y)/2)² on [-1, 1]², within `chord_gap`; and the carried forms."""
     halves = np.array([x + y, x - y]) / 2
     positive, negative, kept = circuit.relu(halves, -halves, carried)
     return signed_squares(circuit, positive + negative, [1, -1], pieces, kept)

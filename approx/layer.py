@@ -30,7 +30,10 @@ def real_array(values: ArrayLike, what: str) -> Array:
     array = np.asarray(values)
     if array.dtype.kind not in "biufO":
         raise ValueError(f"{what} must be real numbers; got values of type {array.dtype}.")
-    return array.astype(np.float64, copy=False)
+    try:
+        return array.astype(np.float64, copy=False)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise ValueError(f"{what} must be real numbers ({error}).") from error
 
 
 def whole_number(value: int, name: str, least: int, most: int) -> int:
@@ -68,7 +71,7 @@ class Layer:
     @classmethod
     def identity(cls, size: int) -> Layer:
         """The layer that copies `size` values."""
-        return cls(sparse.eye_array(size))
+        return cls(sparse.eye_array(whole_number(size, "size", 1, MAX_SIZE)))
 
     @property
     def weight(self) -> sparse.csr_array:

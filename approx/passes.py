@@ -9,7 +9,7 @@ from .layer import Array, Layer
 
 # A tile of activations holds about this many values, so that it stays in the processor's cache.
 TILE_VALUES = 1 << 16
-MIN_TILE_POINTS = 32
+MIN_TILE_POINTS = 128
 MAX_TILE_VALUES = 1 << 23
 
 

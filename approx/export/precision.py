@@ -13,11 +13,9 @@ from ..network import ReluNetwork
 from ..passes import tile_points
 
 # The share of its own error that a network may gain.
-SLACK = 0.05
-# For a network with no known error: the change allowed in a value, as a share of the largest value.
+SLACK = 0.02
+# For a network with no error, or none known: the change allowed in a value, as a share of the largest value.
 DEFAULT_CHANGE = 1e-5
-# What a few float32 roundings do to a network that is otherwise exact.
-EXACT_CHANGE = 1e-6
 # float32 moves a face by up to 2^-25, which is 0.3% of this ramp.
 SAFE_RAMP = 1e-5
 N_PROBES = 4096
@@ -33,69 +31,77 @@ def in_float32(net: ReluNetwork, tol: float | None) -> ReluNetwork:
     if tol is not None and not tol > 0:
         raise ValueError(f"tol must be a positive number; got {tol}.")
     rounded = _rounded(net)
-    if isinstance(net, Construction) and tol is None:
-        _require_same_error(net, rounded)
-        return rounded
-    points = _probes(net)
-    values = net.layerwise(points).reshape(len(points), -1)
-    change = float(np.nan_to_num(np.abs(_float32_pass(rounded, points) - values), nan=np.inf).max())
     if tol is not None:
-        allowed, why = tol, f"tol={tol:g}"
-    elif isinstance(net, Gate) and net.error_bound:
-        allowed, why = SLACK * net.error_bound, f"{SLACK:.0%} of its error bound {net.error_bound:.3g}"
+        _require_change_below(tol, f"tol={tol:g}", net, rounded)
+    elif isinstance(net, Construction):
+        _require_same_error(net, rounded)
+        _require_sound_ramps(net, rounded)
+    elif isinstance(net, Gate) and net.depth and net.error_bound:
+        why = f"{SLACK:.0%} of its error bound {net.error_bound:.3g}"
+        _require_change_below(SLACK * net.error_bound, why, net, rounded)
     else:
-        allowed, why = DEFAULT_CHANGE * np.abs(values).max(), f"{DEFAULT_CHANGE:g} of its largest value"
-    if change > allowed:
-        raise ValueError(
-            f"float32 would change this network's values by up to {change:.2g}, which is more than {why}. "
-            f"{USE_FLOAT64}, or accept the change with tol={1.1 * change:.2g}."
+        largest = np.abs(net.layerwise(_probes(net))).max()
+        _require_change_below(
+            DEFAULT_CHANGE * largest, f"{DEFAULT_CHANGE:g} of its largest value", net, rounded
         )
     return rounded
 
 
-def _remedy(net: ReluNetwork) -> str:
-    if isinstance(net, Construction) and net.ramp < SAFE_RAMP:
-        return f"{USE_FLOAT64}, or build the network with ramp={SAFE_RAMP:g} or wider, and so a larger error."
-    return f"{USE_FLOAT64}."
-
-
 def _rounded(net: ReluNetwork) -> ReluNetwork:
-    limits = np.finfo(np.float32)
-    largest = max(
-        np.abs(part).max(initial=0) for layer in net.layers for part in (layer.weight.data, layer.bias)
-    )
-    if largest > float(limits.max):
+    parts = [(layer.weight, layer.bias) for layer in net.layers]
+    largest = max(np.abs(np.append(weight.data, bias)).max(initial=0) for weight, bias in parts)
+    if largest > float(np.finfo(np.float32).max):
         raise ValueError(f"A weight of size {largest:.2g} would overflow in float32. {_remedy(net)}")
-    return ReluNetwork(
-        [Layer(layer.weight.astype(np.float32), layer.bias.astype(np.float32)) for layer in net.layers]
-    )
+    return ReluNetwork([Layer(weight.astype(np.float32), bias.astype(np.float32)) for weight, bias in parts])
+
+
+def _require_change_below(allowed: float, why: str, net: ReluNetwork, rounded: ReluNetwork) -> None:
+    if (change := _changes(net, rounded, _probes(net)).max()) > allowed:
+        accept = f", or accept the change with tol={1.1 * change:.2g}" if change < math.inf else ""
+        raise ValueError(
+            f"float32 would change this network's values by up to {change:.2g}, which is more than {why}. "
+            f"{USE_FLOAT64}{accept}."
+        )
 
 
 def _require_same_error(net: Construction, rounded: ReluNetwork) -> None:
-    """Rounded weights move faces and ramps, which `distance` sees. Rounded sums add noise everywhere."""
-    before, after = (distance(model, net.target, net.p, rtol=SLACK / 5).value for model in (net, rounded))
-    points = _support_probes(net)
-    values = rounded.layerwise(points)
-    noise = np.nan_to_num(np.abs(_float32_pass(rounded, points)[:, 0] - values), nan=np.inf)
-    share = net.target.sparsity / net.target.n_cells**net.target.dimension
-    after += _norm(noise, net.p) * share ** (1 / net.p)
-    if not after <= (1 + SLACK) * before and not (
-        before == 0 and after <= EXACT_CHANGE * np.abs(values).max()
-    ):
+    """Rounded weights move faces and ramps, which `distance` sees. Rounded sums add noise on the support."""
+    before, after = (distance(model, net.target, net.p, rtol=SLACK / 4).value for model in (net, rounded))
+    points, target = _uniform_probes(net), net.target
+    share = target.sparsity / target.n_cells**target.dimension
+    after += _norm(_changes(rounded, rounded, points), net.p) * share ** (1 / net.p)
+    if not after <= ((1 + SLACK) * before or DEFAULT_CHANGE * np.abs(net.layerwise(points)).max()):
         raise ValueError(
-            f"float32 would raise this network's L^{net.p:g} error from {before:.2g} to about {after:.2g}. "
+            f"float32 would raise this network's L^{net.p:g} error from {before:.3g} to about {after:.3g}. "
             + _remedy(net)
         )
-    faces = _probes(net)
-    values, near = _float32_pass(rounded, faces), np.abs(net.layerwise(np.vstack([faces, points]))).max()
-    if (
-        net.depth == 2
-        and net.ramp < SAFE_RAMP
-        and not np.abs(values[:, 0] - net.layerwise(faces)).max() <= SLACK * near
-    ):
-        raise ValueError(
-            f"float32 cannot hold ramps of width {net.ramp:g}: values on the faces would be wrong. {_remedy(net)}"
-        )
+
+
+def _require_sound_ramps(net: Construction, rounded: ReluNetwork) -> None:
+    """A face has no volume, but users evaluate there, and two cubes may both fire on it."""
+    if _has_thin_stored_ramps(net):
+        points = _probes(net)
+        if (change := _changes(net, rounded, points).max()) > SLACK * np.abs(net.layerwise(points)).max():
+            raise ValueError(
+                f"float32 cannot hold ramps of width {net.ramp:g}: values at the faces would change by up to "
+                f"{change:.2g}. {_remedy(net)}"
+            )
+
+
+def _has_thin_stored_ramps(net: ReluNetwork) -> bool:
+    """Theorem 2's network stores both ends of a ramp as biases, so its ramps must be wider than a float."""
+    return isinstance(net, Construction) and net.depth == 2 and net.ramp < SAFE_RAMP
+
+
+def _remedy(net: ReluNetwork) -> str:
+    wider = f", or build the network with ramp={SAFE_RAMP:g} or wider" if _has_thin_stored_ramps(net) else ""
+    return f"{USE_FLOAT64}{wider}."
+
+
+def _changes(net: ReluNetwork, rounded: ReluNetwork, points: Array) -> Array:
+    """How far `rounded`, run in float32, lies from `net`. An overflow counts as infinitely far."""
+    gaps = np.abs(_float32_pass(rounded, points).ravel() - net.layerwise(points).ravel())
+    return np.where(np.isnan(gaps), np.inf, gaps)
 
 
 def _norm(values: Array, p: float) -> float:
@@ -105,25 +111,19 @@ def _norm(values: Array, p: float) -> float:
     )
 
 
-def _support_probes(net: Construction) -> Array:
-    """Uniform float32 points in the cubes where the target is not 0."""
-    rng, target = np.random.default_rng(0), net.target
-    corners = rng.choice(target.cells, N_PROBES) if target.sparsity else 0
-    return (
-        ((corners + rng.random((N_PROBES, target.dimension))) / target.n_cells)
-        .astype(np.float32)
-        .astype(float)
-    )
+def _uniform_probes(net: ReluNetwork) -> Array:
+    """Uniform float32 points: in the cubes of the target if there is one, or else in the network's domain."""
+    rng, shape = np.random.default_rng(0), (N_PROBES, net.n_inputs)
+    if isinstance(net, Construction) and net.target.sparsity:
+        points = (rng.choice(net.target.cells, N_PROBES) + rng.random(shape)) / net.target.n_cells
+    else:
+        points = rng.uniform(*net.interval, shape)
+    return points.astype(np.float32).astype(float)
 
 
 def _probes(net: ReluNetwork) -> Array:
     """float32 points: some uniform, and copies with a coordinate on a kink or between two, as in a ramp."""
-    rng = np.random.default_rng(0)
-    uniform = (
-        _support_probes(net)
-        if isinstance(net, Construction)
-        else rng.uniform(*net.interval, (N_PROBES, net.n_inputs))
-    )
+    rng, uniform = np.random.default_rng(1), _uniform_probes(net)
     moved = uniform.copy()
     if net.depth:
         axes, rows = cut_axes(net.layers), np.arange(N_PROBES)

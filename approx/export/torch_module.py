@@ -13,7 +13,7 @@ MAX_DENSE = 1 << 28
 
 
 class SparseLinear(nn.Module):
-    """`nn.Linear` with a fixed pattern of weights. Its parameters are dense vectors, so any optimiser works."""
+    """`nn.Linear` with a fixed pattern of weights. Its parameters are vectors, so any optimiser works."""
 
     rows: torch.Tensor
     columns: torch.Tensor

@@ -1,0 +1,144 @@
+import copy
+import re
+
+import numpy as np
+import pytest
+import torch
+
+import approx
+
+onnx = pytest.importorskip("onnx")
+onnxruntime = pytest.importorskip("onnxruntime")
+
+
+def run_onnx(path, x):
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    return session.run(None, {session.get_inputs()[0].name: x})[0]
+
+
+def steps(n_cells, ramp):
+    values = np.random.default_rng(0).uniform(-1, 1, (n_cells, n_cells))
+    return approx.two_layer(approx.PiecewiseConstant(values), ramp=ramp)
+
+
+def smooth(**options):
+    target = approx.PiecewiseSmooth(3, {(0, 1): lambda x: np.sin(5 * x.sum(axis=1)), (1, 1): 0.5})
+    return approx.deep(target, **options)
+
+
+def points(n_faces, ramp, k=300):
+    """Uniform, on faces, and half way up ramps."""
+    rng = np.random.default_rng(1)
+    faces = rng.integers(0, n_faces + 1, (k, 2)) / n_faces
+    return np.choose(rng.integers(0, 3, (k, 2)), [rng.random((k, 2)), faces, faces - ramp / 2])
+
+
+NETWORKS = {
+    "thin ramps": lambda: steps(6, 1e-7),
+    "wide": lambda: steps(30, 1e-7),
+    "deep": lambda: smooth(smoothness=3, n=16),
+    "deep and wide": lambda: smooth(smoothness=2, n=400),
+    "two outputs": lambda: approx.stack(steps(30, 1e-7), approx.product(1e-9)),
+    "empty": lambda: approx.two_layer(approx.PiecewiseConstant(np.zeros((3, 3))), ramp=0.01),
+}
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_float64_exports_give_the_same_values(name, tmp_path):
+    net, x = NETWORKS[name](), points(6, 1e-7)
+    net.save(tmp_path / "net.onnx")
+    assert [path.name for path in tmp_path.iterdir()] == ["net.onnx"]
+    onnx.checker.check_model(tmp_path / "net.onnx", full_check=True)
+    for k in (0, 1, 256, 300):
+        np.testing.assert_allclose(
+            run_onnx(tmp_path / "net.onnx", x[:k]), net(x[:k]), atol=1e-12, strict=True
+        )
+        for sparse in (False, True):
+            values = net.to_torch(sparse=sparse)(torch.tensor(x[:k])).detach().numpy()
+            np.testing.assert_allclose(values, net(x[:k]), atol=1e-12, strict=True)
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+@pytest.mark.parametrize("sparse", [False, True])
+def test_a_module_can_be_copied_saved_trained_and_exported(sparse, tmp_path):
+    net, x = steps(3, 0.1), torch.tensor(points(3, 0.1))
+    torch.save(copy.deepcopy(net.to_torch(sparse=sparse)), tmp_path / "module.pt")
+    module = torch.load(tmp_path / "module.pt", weights_only=False)
+    before = module(x).square().mean()
+    before.backward()
+    torch.optim.SGD(module.parameters(), lr=1e-3).step()
+    assert module(x).square().mean() < before
+    np.testing.assert_allclose(net(x.numpy()), steps(3, 0.1)(x.numpy()))
+
+    pytest.importorskip("onnxscript")
+    shapes = ({0: torch.export.Dim("k")},)
+    torch.onnx.export(
+        module.eval(), (x,), tmp_path / "m.onnx", dynamo=True, dynamic_shapes=shapes, verbose=False
+    )
+    np.testing.assert_allclose(
+        run_onnx(tmp_path / "m.onnx", x[:7].numpy()), module(x[:7]).detach(), atol=1e-12
+    )
+
+
+def test_sparse_gradients_are_the_dense_ones():
+    net, x = approx.product(1e-3), torch.tensor(np.random.default_rng(2).uniform(-1, 1, (50, 2)))
+    dense, sparse = net.to_torch(sparse=False), net.to_torch(sparse=True)
+    for module in (dense, sparse):
+        module(x).square().sum().backward()
+    for full, thin in zip(dense[:-1:2], sparse[:-1:2], strict=True):
+        torch.testing.assert_close(thin.weight.grad, full.weight.grad[full.weight != 0])
+
+
+def test_a_network_too_large_for_dense_weights_still_trains():
+    ramps = approx.Layer(np.ones((200_000, 1)), -np.arange(200_000) / 200_000)
+    net = approx.ReluNetwork([ramps, approx.Layer.identity(200_000), approx.Layer(np.ones((1, 200_000)))])
+    module = net.to_torch()
+    module(torch.tensor([[0.25]], dtype=torch.float64)).backward()
+    assert module[0].bias.grad.sum() == 50_000
+    with pytest.raises(ValueError, match="sparse=True"):
+        net.to_torch(sparse=False)
+
+
+def test_export_leaves_the_random_stream_alone():
+    state = torch.get_rng_state()
+    approx.square(1e-3).to_torch()
+    assert torch.equal(state, torch.get_rng_state())
+
+
+@pytest.mark.parametrize(("n_cells", "ramp"), [(4, 1e-7), (6, 1e-7), (4, 2.0**-30), (30, 1e-12)])
+def test_float32_refuses_thin_ramps_and_names_one_that_works(n_cells, ramp, tmp_path):
+    path = tmp_path / "net.onnx"
+    with pytest.raises(ValueError, match="dtype='float64'") as refusal:
+        steps(n_cells, ramp).save(path, dtype="float32")
+    assert not path.exists()
+    safe = float(re.search(r"ramp=(\S+)", str(refusal.value))[1])
+    net, x = steps(n_cells, safe), points(n_cells, safe).astype(np.float32)
+    net.save(path, dtype=np.float32)
+    # Each end of a ramp moves by at most 2^-25, on each of two axes, across jumps of at most 2.
+    np.testing.assert_allclose(run_onnx(path, x), net(x), atol=8 * 2.0**-25 / safe)
+
+
+def test_float32_is_judged_against_the_networks_own_error(tmp_path):
+    coarse, x = smooth(smoothness=2, n=4), np.random.default_rng(3).random((500, 2), dtype=np.float32)
+    np.testing.assert_allclose(coarse.to_torch(torch.float32)(torch.tensor(x)).detach(), coarse(x), atol=1e-5)
+    with pytest.raises(ValueError, match=r"raise this network's L\^2 error"):
+        smooth(smoothness=5, n=64).to_torch("float32")
+    with pytest.raises(ValueError, match="overflow"):
+        smooth(smoothness=2, n=4, ramp=2.0**-200).to_torch("float32")
+    approx.square(1e-3).save(tmp_path / "net.npz", "float32")
+    with pytest.raises(ValueError, match="of its error bound"):
+        approx.square(1e-8).save(tmp_path / "net.npz", "float32")
+
+
+def test_a_loaded_network_is_judged_by_its_values_even_in_its_ramps(tmp_path):
+    steps(6, 1e-7).save(tmp_path / "net.npz")
+    net = approx.load(tmp_path / "net.npz")
+    with pytest.raises(ValueError, match="accept the change") as refusal:
+        net.to_torch("float32")
+    tol = float(re.search(r"tol=(\S+)\.$", str(refusal.value))[1])
+    assert tol > 0.1
+    assert net.to_torch("float32", tol=tol)[0].weight.dtype == torch.float32
+    with pytest.raises(ValueError, match="dtype must be"):
+        net.to_torch("float16")
