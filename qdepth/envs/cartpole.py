@@ -124,3 +124,11 @@ def logs(
     draw = partial(draw_frames, resolution=resolution)
     shape = draw(np.zeros((1, 4))).shape[1:]
     return Trajectories(stages).map_states(lambda states: LazyStates(states, draw, shape))
+
+
+def choices(policy: Policy, logged: Trajectories) -> list[Array]:
+    """The policy's probabilities at every logged row, stage by stage, as `fit_q` takes them.
+
+    The policy acts on the state behind a frame. Only the learner is limited to pixels.
+    """
+    return [policy(s.states.source if isinstance(s.states, LazyStates) else s.states) for s in logged.stages]

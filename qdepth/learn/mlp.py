@@ -18,7 +18,7 @@ from qdepth.learn.training import Training
 class MLP:
     """A network with these hidden widths, and one output for each action. One width makes it shallow."""
 
-    hidden: tuple[int, ...] = (64, 64)
+    hidden: tuple[int, ...] = (48, 48, 48)
     training: Training = field(default_factory=Training)
 
     def __post_init__(self) -> None:
