@@ -1,0 +1,125 @@
+"""Hypothesis strategies for targets, ramps, norms and awkward points. Each shrinks towards the plainest case.
+
+An argument that describes a target may be a value or a strategy for it.
+"""
+
+from __future__ import annotations
+
+from typing import TypeVar
+
+import numpy as np
+import sympy
+from hypothesis import assume
+from hypothesis import strategies as st
+from numpy.typing import NDArray
+
+import approx
+from approx.expressions import coordinates
+from approx.grid import MAX_DIMENSION, MAX_SIDE, whole_number
+
+T = TypeVar("T")
+Choice = T | st.SearchStrategy[T]
+
+MOST_CELLS = 8
+"""Unless `sparsity` is given, no target has more cells than this, which keeps a case quick."""
+
+MAX_SPARSITY = 500
+"""Hypothesis gives up on an example that takes a few thousand choices."""
+
+_HEIGHTS = st.builds(
+    lambda sign, digit, power: sign * digit * 10.0**power,
+    st.sampled_from([1, -1]),
+    st.integers(1, 9),
+    st.sampled_from([0, 1, -1, 3, -3]),
+)
+
+
+def as_strategy(choice: Choice[T]) -> st.SearchStrategy[T]:
+    """A strategy as it is, or the strategy that always gives this value."""
+    return choice if isinstance(choice, st.SearchStrategy) else st.just(choice)
+
+
+@st.composite
+def piecewise_constant(
+    draw: st.DrawFn,
+    d: Choice[int] = st.integers(1, 3),  # noqa: B008
+    n_cells: Choice[int] = st.integers(1, 8),  # noqa: B008
+    sparsity: Choice[int] | None = None,
+    values: Choice[float] = _HEIGHTS,
+) -> approx.PiecewiseConstant:
+    """Step functions on `sparsity` of the `n_cells`^d cubes, by default with values from 0.001 to 9000 in size."""
+    N, cells = draw(_supports(d, n_cells, sparsity))
+    return approx.PiecewiseConstant.from_cells(N, {cell: draw(as_strategy(values)) for cell in cells})
+
+
+@st.composite
+def piecewise_smooth(
+    draw: st.DrawFn,
+    d: Choice[int] = st.integers(1, 2),  # noqa: B008
+    n_cells: Choice[int] = st.integers(1, 4),  # noqa: B008
+    sparsity: Choice[int] | None = None,
+) -> approx.PiecewiseSmooth:
+    """Targets whose pieces are short sums of powers and waves, as sympy expressions, so bounds can be proved."""
+    N, cells = draw(_supports(d, n_cells, sparsity))
+    x = st.sampled_from(coordinates(len(cells[0])))
+    powers = st.builds(pow, x, st.integers(0, 4))
+    waves = st.builds(lambda axis, frequency: sympy.sin(frequency * axis), x, st.integers(1, 12))
+    factors = st.lists(powers | waves, min_size=1, max_size=2)
+    terms = st.builds(
+        lambda height, parts: sympy.Mul(sympy.Rational(f"{height:g}"), *parts), _HEIGHTS, factors
+    )
+    pieces = st.lists(terms, min_size=1, max_size=2).map(lambda parts: sympy.Add(*parts))
+    return approx.PiecewiseSmooth(N, {cell: draw(pieces) for cell in cells})
+
+
+def ramps(target: approx.Target) -> st.SearchStrategy[float]:
+    """Ramp widths from 1e-9 up to 1/(dN), the widest that Theorem 2 allows.
+
+    Powers of two make a network exact on the faces and other widths do not, so both are drawn.
+    """
+    widest = 1 / (target.dimension * target.n_cells)
+    widths = [10.0**-k for k in range(2, 10)] + [2.0**-k for k in range(3, 30, 3)] + [0.1, 1.0]
+    return st.sampled_from(widths).map(lambda width: min(width, widest))
+
+
+def norms() -> st.SearchStrategy[float]:
+    """Exponents p of finite L^p norms, whole and fractional."""
+    return st.sampled_from([1.0, 2.0, 3.0, 4.0, 1.5, 1.1, 2.5, 8.0])
+
+
+def smoothness() -> st.SearchStrategy[float]:
+    """Orders r of smoothness, whole and fractional, on both sides of 1 and of 2."""
+    return st.sampled_from([1.0, 2.0, 3.0, 4.0, 0.5, 1.5, 2.5])
+
+
+def points(target: approx.Target, ramp: float, pieces: int = 1) -> st.SearchStrategy[NDArray[np.float64]]:
+    """Arrays (k, d) of points on the faces of the support, one float to either side, inside ramps, and between.
+
+    With `pieces`, each cube is cut that many times along each axis, as in Theorem 3.
+    """
+    lines = target.n_cells * pieces
+
+    def coordinate(index: int) -> st.SearchStrategy[float]:
+        faces = st.integers(index * pieces, (index + 1) * pieces).map(lambda k: k / lines)
+        beside = st.builds(np.nextafter, faces, st.sampled_from([0.0, 1.0]))
+        in_ramp = st.builds(lambda face, depth: max(face - depth * ramp, 0.0), faces, st.floats(0, 1))
+        return faces | beside | in_ramp | st.floats(index / target.n_cells, (index + 1) / target.n_cells)
+
+    cells = st.sampled_from(target.cells.tolist() or [[0] * target.dimension])
+    point = cells.flatmap(lambda cell: st.tuples(*map(coordinate, cell)))
+    return st.lists(point, min_size=1, max_size=16).map(np.array)
+
+
+@st.composite
+def _supports(
+    draw: st.DrawFn, d: Choice[int], n_cells: Choice[int], sparsity: Choice[int] | None
+) -> tuple[int, list[tuple[int, ...]]]:
+    dimension = whole_number(draw(as_strategy(d)), "d", MAX_DIMENSION)
+    N = whole_number(draw(as_strategy(n_cells)), "N", MAX_SIDE)
+    least, most = 1, min(N**dimension, MOST_CELLS)
+    if sparsity is not None:
+        least = most = whole_number(draw(as_strategy(sparsity)), "s", MAX_SPARSITY)
+        assume(least <= N**dimension)
+    # One number for each cell lets d and N shrink without disturbing the choices that follow.
+    places = draw(st.lists(st.integers(0, N**dimension - 1), min_size=least, max_size=most, unique=True))
+    return N, [tuple(place // N**axis % N for axis in range(dimension)) for place in places]
