@@ -1,6 +1,13 @@
+from .assignment import BrokenCondition as BrokenCondition
+from .balancing import Balance as Balance
 from .bound import Bound as Bound
 from .bound import parse as parse
 from .capacity import pseudo_dimension as pseudo_dimension
+from .comparison import Comparison as Comparison
+from .comparison import compare as compare
+from .crossing import NoCrossing as NoCrossing
+from .oracle_inequality import Oracle as Oracle
+from .oracle_inequality import oracle as oracle
 from .registry import catalogue as catalogue
 from .registry import find as find
 from .registry import forms as forms

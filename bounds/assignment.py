@@ -24,6 +24,12 @@ Value = Any
 _ROUNDING = 1e-14
 
 
+class BrokenCondition(ValueError):
+    """Values lie outside the conditions of a bound. `condition` is the inequality that they break."""
+
+    condition: sp.Rel
+
+
 def expression(value: Any) -> sp.Expr:
     """A number, a formula as text, a sympy expression or a `Bound`, as an expression in our symbols."""
     if isinstance(value, str):
@@ -53,6 +59,16 @@ def by_name(bound: Bound, given: Mapping[str, Any], brought: Sequence[str] = ())
     if len(named) < len(given):
         raise ValueError(f"A symbol is set twice, under two spellings, among {', '.join(given)}.")
     return named
+
+
+def relevant(bound: Bound, given: Mapping[str, Any]) -> dict[str, Any]:
+    """See `Bound.takes`."""
+    known, taken = set(map(canonical, bound.accepts)), dict[str, Any]()
+    while more := {name: given[name] for name in given if canonical(name) in known and name not in taken}:
+        taken |= more
+        for name, value in more.items():
+            known |= set(map(canonical, names(_as_basic(_read_value(name, value)))))
+    return taken
 
 
 def read_values(bound: Bound, given: Mapping[str, Any]) -> dict[str, Value]:
@@ -122,7 +138,7 @@ def assign(bound: Bound, values: Mapping[str, Value]) -> Bound:
     for name in reversed(order):
         bound = _assign_at_once(bound, {name: formulas[name]})
     numbers = {name: value for name, value in values.items() if name not in formulas}
-    return _assign_at_once(bound, numbers) if numbers else bound
+    return _assign_at_once(bound, numbers)
 
 
 def _assign_at_once(bound: Bound, values: Mapping[str, Value]) -> Bound:
@@ -237,6 +253,8 @@ def _broken(bound: Bound, condition: sp.Rel, values: Mapping[str, Value], stage:
     where = "" if stage is None else f" at stage j = {stage}"
     meanings = "".join(f" {name} is {bound.notation[name]}." for name in involved if name in bound.notation)
     meanings = meanings if len(involved) == 1 else ""
-    return ValueError(
+    error = BrokenCondition(
         f"{bound.name} needs {printing.text(condition)}, which fails for {found}{where}.{meanings}"
     )
+    error.condition = condition
+    return error

@@ -86,6 +86,10 @@ class Bound:
         """The formula in plain text. `parse` reads it back, unless it sums over stages."""
         return printing.text(self.expr)
 
+    def takes(self, values: Mapping[str, Any]) -> dict[str, Any]:
+        """Those of the values that this bound has a symbol for, directly or through another's formula."""
+        return assignment.relevant(self, values)
+
     def subs(self, /, **values: Any) -> Bound:
         """The bound with some symbols replaced by numbers or formulas.
 

@@ -25,6 +25,10 @@ class Undefined(ValueError):
     """The formula has no real value here."""
 
 
+class TooLarge(Undefined):
+    """The formula has a value here, but one that cannot be represented."""
+
+
 class Node(NamedTuple):
     """An operation on numbers and other nodes. The leaves are `Node("input", (name,))`."""
 
@@ -34,7 +38,7 @@ class Node(NamedTuple):
 
 def _exp(x: mp.mpf) -> mp.mpf:
     if x > 2**62:
-        raise Undefined("a power is too large to represent")
+        raise TooLarge("a power is too large to represent")
     return mp.exp(x) if x > -(2**62) else mp.mpf(0)
 
 
@@ -67,7 +71,7 @@ def _rounding(direction: Callable[[mp.mpf], mp.mpf]) -> Callable[[mp.mpf], mp.mp
 def _moderate(function: Callable[[mp.mpf], mp.mpf], bits: int) -> Callable[[mp.mpf], mp.mpf]:
     def limited(x: mp.mpf) -> mp.mpf:
         if mp.mag(x) > bits:
-            raise Undefined("a function's argument is too large")
+            raise TooLarge("a function's argument is too large")
         value = function(x)
         if not isinstance(value, mp.mpf):
             raise Undefined(f"{mp.nstr(x)} is outside a function's domain")

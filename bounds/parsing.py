@@ -19,7 +19,8 @@ DEEPEST_TREE = 150
 DEEPEST_FUNCTIONS = 8
 
 _FUNCTIONS = {
-    **{name: getattr(sp, name) for name in "log exp floor ceiling sin cos tan cot sinh cosh tanh".split()},
+    **{name: getattr(sp, name) for name in ("log", "exp", "floor", "ceiling", "cot")},
+    **{name + end: getattr(sp, name + end) for name in ("sin", "cos", "tan") for end in ("", "h")},
     **{prefix + name: getattr(sp, "a" + name) for name in ("sin", "cos", "tan") for prefix in ("a", "arc")},
     **{"ln": sp.log, "ceil": sp.ceiling, "abs": sp.Abs, "min": sp.Min, "max": sp.Max},
 }

@@ -148,7 +148,7 @@ class _Text(StrPrinter):
         return f"{' '.join(signs)}({self._print(total.function)})"
 
     def _print_Relational(self, relation: sp.Rel) -> str:
-        return f"{self._print(relation.lhs)} {relation.rel_op} {self._print(relation.rhs)}"
+        return f"{self._print(relation.lhs)} {relation.rel_op.replace('==', '=')} {self._print(relation.rhs)}"
 
 
 def _latex_word(word: str) -> str:

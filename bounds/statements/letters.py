@@ -37,7 +37,8 @@ MEANINGS = {
     "alpha": "the Besov smoothness",
     "kappa": "the mismatch between the target policy and the data",
 }
-C, T, mu, m, U, J, N, d, s, r, p, n, tau, eps, k = map(symbol, "C T mu m U J N d s r p n tau eps k".split())
+C, T, U, J, N, m, d, s, r, p, n, k = map(symbol, "CTUJNmdsrpnk")
+mu, tau, eps = map(symbol, ("mu", "tau", "eps"))
 
 
 def at_least(low: Any, *values: sp.Expr) -> tuple[sp.Rel, ...]:

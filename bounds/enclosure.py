@@ -1,0 +1,177 @@
+"""Interval arithmetic that bounds a formula, and its slope, over a whole range of one input x.
+
+The range may be unbounded. The elasticity d log f / d log x is what makes that work: it adds over
+products, so that x^(-1/3) log(x) is seen to fall on all of [21, infinity) in one evaluation.
+"""
+
+import operator
+from collections.abc import Callable, Iterable
+from functools import reduce
+from typing import Any, NamedTuple
+
+import mpmath as mp
+from mpmath import iv
+
+from bounds.numeric import PRECISE, Arithmetic, Undefined
+
+Interval = Any
+ZERO, ONE = iv.mpf(0), iv.mpf(1)
+RISING = iv.mpf([0, mp.inf])
+_HUGE = 2**62
+
+
+class Enclosure(NamedTuple):
+    """Intervals that hold f, its slope df / d log x, and its elasticity slope / f."""
+
+    value: Interval
+    slope: Interval
+    elasticity: Interval
+
+
+def ends(interval: Interval) -> tuple[mp.mpf, mp.mpf]:
+    """The two ends, as ordinary mpmath numbers."""
+    low, high = interval._mpi_
+    return mp.make_mpf(low), mp.make_mpf(high)
+
+
+def over(low: int, high: int | None) -> Enclosure:
+    """The input x on [low, high], or from `low` on."""
+    values = iv.mpf([low, mp.inf if high is None else high])
+    return Enclosure(values, values, ONE)
+
+
+def _times(a: Interval, b: Interval) -> Interval:
+    """A product in which an exact zero wins against an unbounded factor."""
+    return ZERO if ZERO in (a, b) else a * b
+
+
+def _hull(intervals: Iterable[Interval]) -> Interval:
+    lows, highs = zip(*map(ends, intervals), strict=True)
+    return iv.mpf([min(lows), max(highs)])
+
+
+def _from_elasticity(value: Interval, elasticity: Interval) -> Enclosure:
+    return Enclosure(value, _times(value, elasticity), elasticity)
+
+
+def _from_slope(value: Interval, slope: Interval) -> Enclosure:
+    return Enclosure(value, slope, ZERO if slope == ZERO else slope / value)
+
+
+def _add(*terms: Enclosure) -> Enclosure:
+    total = _from_slope(*(reduce(operator.add, parts) for parts in list(zip(*terms, strict=True))[:2]))
+    if any(ends(term.value)[0] < 0 for term in terms):
+        return total
+    # The elasticity of a sum of positive terms is a weighted mean of theirs.
+    lows, highs = zip(ends(total.elasticity), ends(_hull(term.elasticity for term in terms)), strict=True)
+    return total._replace(elasticity=iv.mpf([max(lows), min(highs)]))
+
+
+def _multiply(*factors: Enclosure) -> Enclosure:
+    value = reduce(_times, (factor.value for factor in factors))
+    elasticity = reduce(operator.add, (factor.elasticity for factor in factors))
+    varying = [factor for factor in factors if factor.slope != ZERO]
+    if len(varying) != 1:
+        return _from_elasticity(value, elasticity)
+    scales = [factor.value for factor in factors if factor.slope == ZERO]
+    return Enclosure(value, reduce(_times, scales, varying[0].slope), elasticity)
+
+
+def _power(base: Enclosure, exponent: Enclosure) -> Enclosure:
+    low, high = ends(exponent.value)
+    if low != high or mp.mag(low) >= 60:
+        return _exp(_multiply(exponent, _log(base)))
+    if ends(base.value)[0] < 0 and not mp.isint(low):
+        raise Undefined
+    return _from_elasticity(base.value**exponent.value, _times(exponent.value, base.elasticity))
+
+
+def _exp(x: Enclosure) -> Enclosure:
+    low, high = ends(x.value)
+    low, high = -mp.inf if low < -_HUGE else min(low, _HUGE), mp.inf if high > _HUGE else max(high, -_HUGE)
+    return _from_elasticity(iv.exp(iv.mpf([low, high])), x.slope)
+
+
+def _log(x: Enclosure) -> Enclosure:
+    low, high = ends(x.value)
+    if low < 0 or high <= 0:
+        raise Undefined
+    return _from_slope(iv.log(x.value), x.elasticity)
+
+
+def _max(*parts: Enclosure) -> Enclosure:
+    floor = max(ends(part.value)[0] for part in parts)
+    live = [part for part in parts if ends(part.value)[1] >= floor]
+    value = iv.mpf([floor, max(ends(part.value)[1] for part in live)])
+    return Enclosure(value, _hull(part.slope for part in live), _hull(part.elasticity for part in live))
+
+
+def _minus(x: Enclosure) -> Enclosure:
+    return Enclosure(-x.value, -x.slope, x.elasticity)
+
+
+def _abs(x: Enclosure) -> Enclosure:
+    return _max(x, _minus(x))._replace(value=abs(x.value))
+
+
+def _increasing(function: Callable[[mp.mpf], mp.mpf], rounding: float = 2.0**-50) -> Callable[..., Enclosure]:
+    """A function of which we use only that it never falls."""
+
+    def enclosed(x: Enclosure) -> Enclosure:
+        low, high = map(function, ends(x.value))
+        slope = ZERO if low == high and not rounding else _times(RISING, x.slope)
+        return _from_slope(iv.mpf([low, high]) * (1 + iv.mpf([-rounding, rounding])), slope)
+
+    return enclosed
+
+
+def _cos(x: Enclosure) -> Enclosure:
+    return _from_slope(iv.cos(x.value), _times(-iv.sin(x.value), x.slope))
+
+
+def _sin(x: Enclosure) -> Enclosure:
+    return _from_slope(iv.sin(x.value), _times(iv.cos(x.value), x.slope))
+
+
+def _number(value: Any) -> Enclosure:
+    return Enclosure(iv.mpf(value), ZERO, ZERO)
+
+
+def _asin(x: Enclosure) -> Enclosure:
+    if ends(abs(x.value))[1] > 1:
+        raise Undefined
+    return _increasing(mp.asin)(x)
+
+
+INTERVALS: Arithmetic = {
+    "number": _number,
+    "Add": _add,
+    "Mul": _multiply,
+    "Pow": _power,
+    "exp": _exp,
+    "log": _log,
+    "Max": _max,
+    "Min": lambda *parts: _minus(_max(*map(_minus, parts))),
+    "Abs": _abs,
+    "sin": _sin,
+    "cos": _cos,
+    "tan": lambda x: _multiply(_sin(x), _power(_cos(x), _number(-1))),
+    "cot": lambda x: _multiply(_cos(x), _power(_sin(x), _number(-1))),
+    "sinh": lambda x: _multiply(_number(0.5), _add(_exp(x), _minus(_exp(_minus(x))))),
+    "cosh": lambda x: _multiply(_number(0.5), _add(_exp(x), _exp(_minus(x)))),
+    "tanh": _increasing(PRECISE["tanh"]),
+    "asin": _asin,
+    "acos": lambda x: _add(_number(iv.pi / 2), _minus(_asin(x))),
+    "atan": _increasing(mp.atan),
+    "floor": _increasing(mp.floor, rounding=0),
+    "ceiling": _increasing(mp.ceil, rounding=0),
+}
+
+SMOOTHED: Arithmetic = {
+    **INTERVALS,
+    "floor": lambda x: _add(x, _number([-1, 0])),
+    "ceiling": lambda x: _add(x, _number([0, 1])),
+    "sin": lambda _: _number([-1, 1]),
+    "cos": lambda _: _number([-1, 1]),
+}
+"""Steps and waves as unknown constants. The formula lies within the smooth family that this encloses."""
