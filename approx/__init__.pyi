@@ -20,3 +20,6 @@ from .storage import load as load
 from .targets import PiecewiseConstant as PiecewiseConstant
 from .targets import PiecewiseSmooth as PiecewiseSmooth
 from .targets import Target as Target
+from .smooth_bound import DeepBound as DeepBound
+from .smooth_bound import deep_bound as deep_bound
+from .smooth_nets import deep as deep

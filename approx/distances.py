@@ -8,8 +8,8 @@ import numpy as np
 
 from .calculus import add, scale
 from .construction import norm_exponent
-from .grid import MAX_DIMENSION, whole_number
-from .layer import Array
+from .grid import MAX_DIMENSION
+from .layer import Array, whole_number
 from .measuring.integrands import ChordGaps, Model, PointGaps, TooManyPieces
 from .measuring.norms import integral_norm, sup_norm
 from .measuring.ramps import Ramps
@@ -128,7 +128,7 @@ def _matched(model: Model, target: Target | Model, dimension: int | None) -> tup
         for f in (model, target)
         if isinstance(f, ReluNetwork | Target)
     ]
-    known += [] if dimension is None else [whole_number(dimension, "The dimension", MAX_DIMENSION)]
+    known += [] if dimension is None else [whole_number(dimension, "The dimension", 1, MAX_DIMENSION)]
     if not known:
         raise ValueError("Two plain callables do not say how many coordinates they take; pass dimension=d.")
     if len(set(known)) > 1:

@@ -4,13 +4,12 @@ The faces are the floats nearest to k/N. Cubes are half-open, except that 1 belo
 """
 
 from collections.abc import Iterable
-from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .layer import Array
+from .layer import Array, whole_number
 
 Indices = NDArray[np.int64]
 
@@ -18,19 +17,12 @@ MAX_DIMENSION = 64
 MAX_SIDE = 10**9
 
 
-def whole_number(value: Any, name: str, most: float) -> int:
-    """`value` as an int from 1 to `most`. A float such as 1e3 is accepted."""
-    if isinstance(value, bool) or not isinstance(value, Real) or not 1 <= value <= most or value % 1:
-        raise ValueError(f"{name} must be a whole number from 1 to {most:,.0f}; got {value!r}.")
-    return int(value)  # type: ignore[call-overload]
-
-
 def cell_indices(keys: Iterable[Any], n_cells: int, dimension: int | None) -> Indices:
     """The keys of a dict of cells as an array of shape (s, d). In one dimension a key may be a bare int."""
     rows = [key if isinstance(key, tuple) else (key,) for key in keys]
     if dimension is None and not rows:
         raise ValueError("With no cells the dimension is unknown; pass dimension=d.")
-    d = whole_number(len(rows[0]) if dimension is None else dimension, "The dimension", MAX_DIMENSION)
+    d = whole_number(len(rows[0]) if dimension is None else dimension, "The dimension", 1, MAX_DIMENSION)
     for row in rows:
         if len(row) != d:
             raise ValueError(f"Cell {row} has {len(row)} indices, but the dimension is {d}.")

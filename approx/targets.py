@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .grid import MAX_DIMENSION, MAX_SIDE, Indices, cell_indices, cell_of, row_keys, whole_number
-from .layer import Array, real_array
+from .grid import MAX_DIMENSION, MAX_SIDE, Indices, cell_indices, cell_of, row_keys
+from .layer import Array, real_array, whole_number
 
 Piece = Callable[[Array], ArrayLike]
 
@@ -116,7 +116,7 @@ class PiecewiseConstant(Target):
         cls, n_cells: int, cells: Mapping[Any, float], *, dimension: int | None = None
     ) -> PiecewiseConstant:
         """The target with these values by cell, such as {(1, 4): -1.0}, and 0 on the other cubes."""
-        N = whole_number(n_cells, "N", MAX_SIDE)
+        N = whole_number(n_cells, "N", 1, MAX_SIDE)
         indices = cell_indices(cells, N, dimension)
         values = real_array(list(cells.values()), "The values of cells")
         if values.ndim != 1:
@@ -156,7 +156,7 @@ class PiecewiseSmooth(Target):
     """
 
     def __init__(self, n_cells: int, pieces: Mapping[Any, Any], *, dimension: int | None = None) -> None:
-        N = whole_number(n_cells, "N", MAX_SIDE)
+        N = whole_number(n_cells, "N", 1, MAX_SIDE)
         given = list(pieces.values())
         self.pieces = tuple(given[j] for j in self._keep(N, cell_indices(pieces, N, dimension)))
         self._functions = [self._function(row) for row in range(self.sparsity)]

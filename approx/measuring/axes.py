@@ -40,13 +40,13 @@ class Axis:
     def place(self, interval: Indices, fraction: Array) -> tuple[Array, Array, Array]:
         """Points part of the way through intervals, as (anchor, offset, float).
 
-        The point is anchor + offset, measured from the nearer end. The float stands in for it, and never
-        rounds up onto the face that ends the interval.
+        The point is anchor + offset, where the offset is less than one rounding. The float stands in for it,
+        and never rounds up onto the face that ends the interval.
         """
         upper = fraction > 0.5
         end = self.cuts[interval + upper]
-        offset = end.imag + (fraction - upper) * self.widths[interval]
-        return end.real, offset, np.minimum(end.real + offset, self._last_float[interval])
+        point = cuts_at(end.real, end.imag + (fraction - upper) * self.widths[interval])
+        return point.real, point.imag, np.minimum(point.real, self._last_float[interval])
 
 
 def place(axes: list[Axis], intervals: Indices, fractions: Array) -> tuple[Array, Array, Array]:
