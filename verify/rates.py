@@ -18,8 +18,9 @@ DRIFT_ALLOWANCE = 3.0
 """A slope that is still moving at the largest size may move this many times as far again."""
 SLOW_TRANSIENT_REACH = 0.05
 """The interval allows for a transient of order 1 / sqrt(size) up to this far from the slope."""
+RESOLUTION = 0.001
+"""No interval is narrower than this on either side: a finite range of sizes cannot tell exponents so close."""
 ROUNDING = 1e-9
-"""No slope is known more closely than this, so rounding alone never violates a rate."""
 
 
 class _Estimate(NamedTuple):
@@ -30,6 +31,12 @@ class _Estimate(NamedTuple):
     @property
     def half_width(self) -> float:
         return float(stdtrit(self.degrees, 1 - ONE_SIDED_LEVEL)) * self.error
+
+    def reaching(self, offset: float) -> _Estimate:
+        """Moved, if need be, until its interval reaches `offset` from where it is now."""
+        return self._replace(
+            value=self.value + float(np.sign(offset)) * max(abs(offset) - self.half_width, 0)
+        )
 
     def chance_if_at_most(self, limit: float) -> float:
         return float(stdtr(self.degrees, (limit - self.value) / self.error))
@@ -118,7 +125,7 @@ def fit_rate(
         return RateFit(float(np.mean(logs @ weights)), (np.nan, np.nan), log_power, problem=problem)
 
     main = _estimate(design, logs)
-    estimates = [main]
+    estimates = [main, main.reaching(-RESOLUTION), main.reaching(RESOLUTION)]
     if design.shape[1] == 3:
         estimates += _stretched(
             main, _estimate(np.column_stack([design[:, :2], np.sqrt(design[:, 2])]), logs)
@@ -180,11 +187,8 @@ def _stretched(main: _Estimate, slow: _Estimate) -> list[_Estimate]:
     Noise seldom lets the two transients be told apart. The slower fit is twice as uncertain, so it
     is followed only as far as leaves a rate worse by 0.1 detectable.
     """
-    moved = []
-    for side in (-1, 1):
-        reach = min(side * (slow.value - main.value) + slow.half_width, SLOW_TRANSIENT_REACH)
-        moved.append(main._replace(value=main.value + side * max(reach - main.half_width, 0)))
-    return moved
+    ends = slow.value - main.value + np.array([-1, 1]) * slow.half_width
+    return [main.reaching(end) for end in np.clip(ends, -SLOW_TRANSIENT_REACH, SLOW_TRANSIENT_REACH)]
 
 
 def _drift(design: Array, logs: Array) -> float:

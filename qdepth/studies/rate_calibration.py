@@ -1,7 +1,6 @@
 """How often `fit_rate` is right, on synthetic errors whose exponent is known."""
 
 import numpy as np
-import pandas as pd
 
 import verify
 

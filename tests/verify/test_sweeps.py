@@ -123,7 +123,7 @@ def test_no_change_to_what_a_trial_uses_meets_a_stale_result(tmp_path, number):
 
 def test_a_larger_grid_keeps_finished_trials_and_other_settings_do_not(tmp_path, capsys):
     def trial(m, weights, seed):
-        print("ran")
+        sys.stdout.write("ran")
         return m * weights.sum()
 
     def runs(**settings):

@@ -1,0 +1,55 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from qdepth.cli.output import Json, print_json
+from qdepth.cli.settings import MoreSettings, Settings, read_settings
+
+EXPECT = (
+    'The predicted rate: an exponent such as -0.5, a formula such as "m^(-1/3) log(m)", or a catalogue name.'
+)
+OUT = "Also write a figure (.pdf .svg .png) or a table (.tex .md .csv .html .json). May be repeated."
+
+
+def command(
+    file: Annotated[Path, typer.Argument(help="A table with a row for each run.")],
+    more: MoreSettings = None,
+    x: Annotated[str, typer.Option("--x", metavar="COLUMN", help="The sizes.")] = "m",
+    y: Annotated[str, typer.Option("--y", metavar="COLUMN", help="The errors.")] = "error",
+    seed: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="What tells runs apart.  [default: seed]")
+    ] = None,
+    expect: Annotated[str | None, typer.Option(metavar="RATE", help=EXPECT)] = None,
+    settings: Settings = None,
+    only: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN=VALUE", help="Use only such rows.")
+    ] = None,
+    deterministic: Annotated[bool, typer.Option("--deterministic", help="The errors have no noise.")] = False,
+    out: Annotated[list[Path] | None, typer.Option(metavar="FILE", help=OUT)] = None,
+    as_json: Json = False,
+) -> None:
+    """Fit the rate at which measured errors fall, and judge a predicted one.
+
+    The status is 1 if the prediction is violated.
+    """
+    from qdepth.data.error_tables import errors_by_seed
+    from qdepth.data.tables import read_table
+    from verify.rate_check import RateCheck, predicted_rate
+
+    if any(path.resolve() == file.resolve() for path in out or ()):
+        raise ValueError(f"--out would overwrite the measurements in {file}; choose another name.")
+    selection = {
+        name.strip(): value.strip() for name, _, value in (pair.partition("=") for pair in only or ())
+    }
+    sizes, errors = errors_by_seed(read_table(file), x, y, seed, selection)
+    values = read_settings(settings, more)
+    exponent, log_power = (None, 0.0) if expect is None else predicted_rate(expect, x, values)
+    check = RateCheck(sizes, errors, exponent, log_power, deterministic, x, y)
+    for path in out or ():
+        check.save(path)
+    if as_json:
+        print_json(check.to_dict())
+    else:
+        print(check)
+    raise typer.Exit(1 if check.verdict == "violated" else 0)

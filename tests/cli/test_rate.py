@@ -1,0 +1,101 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+M = 2 ** np.arange(7, 15)
+
+
+@pytest.fixture
+def runs(cli):
+    noise = np.random.default_rng(0).lognormal(0, 0.1, 80)
+    frame = pd.DataFrame({"m": np.tile(M, 10), "seed": np.repeat(range(10), 8)})
+    frame["error"] = frame["m"] ** (-1 / 3) * np.log(frame["m"]) * noise
+    frame.to_csv("runs.csv", index=False)
+    return frame
+
+
+def rate(cli, *options, file="runs.csv"):
+    return cli("rate", file, "--x", "m", "--y", "error", *options)
+
+
+@pytest.mark.parametrize(
+    "expect",
+    [
+        ["m^(-1/3) log(m)"],
+        ["5 log(n) / n^(1/3) + 1/n"],
+        ["C m^(-r/(2r+d)) log(2m)", "--set", "r=1", "d=1"],
+    ],
+)
+def test_a_formula_gives_the_exponent_and_the_log_power(cli, runs, expect):
+    result = rate(cli, "--json", "--expect", *expect).json
+
+    assert result["interval"][0] < -1 / 3 < result["interval"][1]
+    assert (result["verdict"], result["attained"], result["log_power"]) == ("holds", True, 1)
+
+
+@pytest.mark.parametrize("expect", ["-0.5", "-1/2", "1/sqrt(m)"])
+def test_a_violated_prediction_has_status_one(cli, runs, expect):
+    outcome = rate(cli, "--expect", expect)
+
+    assert outcome.status == 1
+    assert "violated" in outcome.out
+    assert "against -0.500" in outcome.out
+
+
+def test_a_catalogue_name_serves_as_the_prediction(cli, runs):
+    assert rate(cli, "--expect", "murphy", "--json").json["expected"] == -0.25
+
+
+def test_a_spreadsheets_copy_in_another_order_gives_the_same_slope(cli, runs):
+    copy = runs.sample(frac=1, random_state=0).rename(columns=str.upper)
+    Path("copy.csv").write_text(
+        "My runs\n\n" + copy.to_csv(sep=";", decimal=",", index=False), encoding="utf-8-sig"
+    )
+
+    assert rate(cli, "--json", file="copy.csv").json == rate(cli, "--seed", "seed", "--json").json
+
+
+def test_two_methods_in_one_file_are_never_pooled(cli, runs):
+    both = pd.concat([runs.assign(method="deep"), runs.assign(method="flat", error=1.0)])
+    both.to_csv("both.csv", index=False)
+    both.drop(columns="seed").to_csv("unseeded.csv", index=False)
+
+    assert "2 rows for seed 0 at m = 128" in rate(cli, file="both.csv").err
+    assert "'method' varies" in rate(cli, file="unseeded.csv").err
+    for file in ("both.csv", "unseeded.csv"):
+        assert rate(cli, "--only", "method=Deep", "--json", file=file).json == rate(cli, "--json").json
+
+
+def test_a_missing_error_is_inconclusive_and_named(cli, runs):
+    runs.assign(error=runs["error"].mask(runs.index == 3)).to_csv("runs.csv", index=False)
+
+    result = rate(cli, "--expect", "-0.2", "--json").json
+
+    assert (result["verdict"], result["slope"]) == ("inconclusive", None)
+    assert "size 1024" in result["reason"]
+
+
+def test_it_writes_a_figure_and_a_table(cli, runs):
+    rate(cli, "--expect", "-0.1", "--out", "rate.pdf", "--out", "rate.csv")
+
+    assert Path("rate.pdf").read_bytes().startswith(b"%PDF")
+    assert pd.read_csv("rate.csv")["verdict"].tolist() == ["holds"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--expect", "m^(-r)"], "set r"),
+        (["--expect", "a^(-b)"], "none is the size"),
+        (["--seed", "run"], "run"),
+        (["--out", "runs.csv"], "overwrite"),
+        (["--only", "seed=99"], "No row"),
+    ],
+)
+def test_bad_input_gets_one_message(cli, runs, options, message):
+    outcome = rate(cli, *options)
+
+    assert (outcome.status, outcome.out) == (2, "")
+    assert message in outcome.err
