@@ -1,4 +1,4 @@
-"""One case of a claim about a construction: a target, settings, and the values that they give a bound's symbols."""
+"""One case of a claim about a construction: a target, settings, and the values of a bound's symbols."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from typing import Any
 from hypothesis import strategies as st
 
 import approx
+from approx.enclosures import enclose_holder, enclose_sup
 from verify import strategies
 
 LETTERS = {"ramp": "tau", "smoothness": "r"}
@@ -60,22 +61,19 @@ def _piece_code(piece: Any) -> str:
     return f"bounds.parse({str(piece)!r}).expr" if hasattr(piece, "free_symbols") else repr(piece)
 
 
-def _regularity(case: Case) -> approx.DeepBound:
-    smoothness = case.settings.get("smoothness", 1)
-    return approx.deep_bound(case.target, smoothness=smoothness, n=1, p=case.settings["p"])
-
-
-def _sup(case: Case, _: approx.ReluNetwork) -> float:
-    return case.target.sup if isinstance(case.target, approx.PiecewiseConstant) else _regularity(case).sup
+def _enclosed(value: float | None) -> float:
+    if value is None:
+        raise ValueError("Only pieces that are formulas have a known size and smoothness. Set B and c0.")
+    return value
 
 
 MEASURED: dict[str, Callable[[Case, approx.ReluNetwork], float]] = {
     "d": lambda case, _: case.target.dimension,
     "N": lambda case, _: case.target.n_cells,
     "s": lambda case, _: case.target.sparsity,
-    "C0": _sup,
-    "B": _sup,
-    "c0": lambda case, _: _regularity(case).c0,
+    "C0": lambda case, _: _enclosed(enclose_sup(case.target)),
+    "B": lambda case, _: _enclosed(enclose_sup(case.target)),
+    "c0": lambda case, _: _enclosed(enclose_holder(case.target, case.settings["smoothness"])),
     "L": lambda _, net: net.depth,
     "W": lambda _, net: net.nonzeros,
 }

@@ -36,7 +36,7 @@ ROUNDING = 1e-9
 class Confirmation:
     """A lower limit on the L^p error of the stored weights.
 
-    `proved` is certain. `sampled` is a 99.9% confidence limit, from exact values at random points of every box.
+    `proved` is certain. `sampled` is a 99.9% confidence limit, from exact values at random points.
     """
 
     lower: float
@@ -100,7 +100,7 @@ def _corners(box: Box) -> list[list[Fraction]]:
 
 
 def _proved_mass(net: approx.ReluNetwork, target: approx.Target, p: float, box: Box) -> float:
-    """At most the integral of |error|^p. The error is affine here, so the midpoint rule falls short (Jensen)."""
+    """At most the integral of |error|^p. The error is affine, so by Jensen the midpoint rule falls short."""
     corners = _corners(box)
     start, *ends = net.exact(corners)
     steps = max(1, int(NODES_IN_A_BOX ** (1 / len(box))))

@@ -16,7 +16,7 @@ from hypothesis.errors import NoSuchExample, Unsatisfiable
 import approx
 import bounds
 from approx.construction import norm_exponent
-from approx.grid import whole_number
+from approx.layer import whole_number
 from verify.cases import Case, arguments, cases
 from verify.confirmation import Confirmation, confirm
 from verify.errors import lp_error
@@ -60,7 +60,7 @@ class Counterexample:
     def __str__(self) -> str:
         return (
             f"The error is {self.error:.4g} where the bound allows {self.claimed:.4g}.\n"
-            f"In exact arithmetic it is at least {self.confirmation.lower:.4g} ({self.confirmation.method}).\n"
+            f"Exact arithmetic gives at least {self.confirmation.lower:.4g} ({self.confirmation.method}).\n"
             f"Replay with: {self.case.code()}"
         )
 
@@ -133,7 +133,7 @@ def falsify(
         }
     strategy = cases(taken, symbols, target, settings)
     limits = hypothesis.settings(
-        max_examples=whole_number(examples, "examples", MAX_EXAMPLES),
+        max_examples=whole_number(examples, "examples", 1, MAX_EXAMPLES),
         database=None,
         derandomize=False,
         deadline=None,

@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 
 import approx
 from approx.expressions import coordinates
-from approx.grid import MAX_DIMENSION, MAX_SIDE, whole_number
+from approx.grid import MAX_DIMENSION, MAX_SIDE
+from approx.layer import whole_number
 
 T = TypeVar("T")
 Choice = T | st.SearchStrategy[T]
@@ -47,7 +48,7 @@ def piecewise_constant(
     sparsity: Choice[int] | None = None,
     values: Choice[float] = _HEIGHTS,
 ) -> approx.PiecewiseConstant:
-    """Step functions on `sparsity` of the `n_cells`^d cubes, by default with values from 0.001 to 9000 in size."""
+    """Step functions on `sparsity` of the `n_cells`^d cubes. Values run from 0.001 to 9000 in size."""
     N, cells = draw(_supports(d, n_cells, sparsity))
     return approx.PiecewiseConstant.from_cells(N, {cell: draw(as_strategy(values)) for cell in cells})
 
@@ -59,7 +60,7 @@ def piecewise_smooth(
     n_cells: Choice[int] = st.integers(1, 4),  # noqa: B008
     sparsity: Choice[int] | None = None,
 ) -> approx.PiecewiseSmooth:
-    """Targets whose pieces are short sums of powers and waves, as sympy expressions, so bounds can be proved."""
+    """Targets whose pieces are short sums of powers and waves, as sympy expressions."""
     N, cells = draw(_supports(d, n_cells, sparsity))
     x = st.sampled_from(coordinates(len(cells[0])))
     powers = st.builds(pow, x, st.integers(0, 4))
@@ -93,7 +94,7 @@ def smoothness() -> st.SearchStrategy[float]:
 
 
 def points(target: approx.Target, ramp: float, pieces: int = 1) -> st.SearchStrategy[NDArray[np.float64]]:
-    """Arrays (k, d) of points on the faces of the support, one float to either side, inside ramps, and between.
+    """Arrays (k, d) of points on the support's faces, one float to either side, in ramps, and between.
 
     With `pieces`, each cube is cut that many times along each axis, as in Theorem 3.
     """
@@ -114,11 +115,11 @@ def points(target: approx.Target, ramp: float, pieces: int = 1) -> st.SearchStra
 def _supports(
     draw: st.DrawFn, d: Choice[int], n_cells: Choice[int], sparsity: Choice[int] | None
 ) -> tuple[int, list[tuple[int, ...]]]:
-    dimension = whole_number(draw(as_strategy(d)), "d", MAX_DIMENSION)
-    N = whole_number(draw(as_strategy(n_cells)), "N", MAX_SIDE)
+    dimension = whole_number(draw(as_strategy(d)), "d", 1, MAX_DIMENSION)
+    N = whole_number(draw(as_strategy(n_cells)), "N", 1, MAX_SIDE)
     least, most = 1, min(N**dimension, MOST_CELLS)
     if sparsity is not None:
-        least = most = whole_number(draw(as_strategy(sparsity)), "s", MAX_SPARSITY)
+        least = most = whole_number(draw(as_strategy(sparsity)), "s", 1, MAX_SPARSITY)
         assume(least <= N**dimension)
     # One number for each cell lets d and N shrink without disturbing the choices that follow.
     places = draw(st.lists(st.integers(0, N**dimension - 1), min_size=least, max_size=most, unique=True))
