@@ -65,6 +65,7 @@ def oracle(approximation: Any, entropy: Any, *, form: str = "corrected", **value
         values: T, mu, m, the constants, and the symbols of the two formulas.
     """
     bound = get("G") if form == "derived" else get("theorem1", form)
+    values = {canonical(name): value for name, value in values.items()}
     counts = [len(value) for value in (approximation, entropy, *values.values()) if is_listed(value)]
     values = {"T": counts[0], **values} if counts else values
     outer = ["T", "mu", "m", *(("U", "K") if form == "derived" else ("C", "Cprime"))]

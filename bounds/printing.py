@@ -213,7 +213,7 @@ class _Latex(LatexPrinter):
         return rf"\left({', '.join(values)}\right)_{{{index}}}"
 
     def _print_Rational(self, value: sp.Expr) -> str:
-        mantissa, _, exponent = text(value).partition("e")
+        mantissa, _, exponent = (number(value) if value.is_Float else text(value)).partition("e")
         if "/" in mantissa:
             return rf"{'-' if value < 0 else ''}\frac{{{abs(value.p)}}}{{{value.q}}}"
         if not exponent:

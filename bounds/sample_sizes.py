@@ -24,7 +24,7 @@ def samples(bound: Bound, size: str, epsilon: Any, given: Mapping[str, Any]) -> 
     level = expression(epsilon)
     if not (level.is_number and level.is_positive):
         raise ValueError(f"epsilon is the accuracy, a positive number; got {epsilon}.")
-    if canonical(size) in map(canonical, given):
+    if canonical(size) in map(canonical, (*given, *bound.given)):
         raise ValueError(f"{size} is to be found, so it cannot also be set.")
     # A formula among the values may be what brings the size in, as with tau = 1/m.
     own = {canonical(name): name for name in bound.free}.get(canonical(size), size)

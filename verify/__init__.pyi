@@ -1,11 +1,15 @@
 from . import plots as plots
 from . import strategies as strategies
+from .bound_plots import plot_bounds as plot_bounds
 from .cells import Formula as Formula
 from .cells import Interval as Interval
 from .errors import lp_error as lp_error
 from .falsification import falsify as falsify
 from .figure import Figure as Figure
 from .rate_check import RateCheck as RateCheck
+from .rate_tables import RateEntry as RateEntry
+from .rate_tables import paper_rates as paper_rates
+from .rate_tables import rate_table as rate_table
 from .rates import RateFit as RateFit
 from .rates import fit_rate as fit_rate
 from .report import Report as Report

@@ -14,7 +14,7 @@ Settings = Annotated[
         help="Values: numbers, formulas, or one for each stage, as in --set m=1e6 tau=1/m N=4,8,8.",
     ),
 ]
-MoreSettings = Annotated[list[str] | None, typer.Argument(hidden=True, metavar="")]
+MoreSettings = Annotated[list[str] | None, typer.Argument(hidden=True, metavar="NAME=VALUE")]
 """An option takes one word, so the further words of `--set a=1 b=2` arrive as arguments."""
 
 
@@ -40,4 +40,8 @@ def read_settings(*groups: Iterable[str] | None) -> dict[str, Any]:
 def _value(text: str) -> str | list[str]:
     """A list if there are commas outside round brackets."""
     items = re.split(r",(?![^(]*\))", text.removeprefix("[").removesuffix("]") if text[:1] == "[" else text)
+    if re.fullmatch(r"\d{1,3}(,000)+", text):
+        raise ValueError(
+            f"Commas separate the values of the stages; write {text} as {text.replace(',', '')}."
+        )
     return items if len(items) > 1 or text[:1] == "[" else text

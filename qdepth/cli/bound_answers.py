@@ -1,0 +1,193 @@
+"""What `qdepth bound` says, as lines for the terminal and as fields for JSON."""
+
+import textwrap
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import bounds
+from bounds import Bound, printing
+from bounds.assignment import show
+from bounds.symbols import canonical
+
+
+@dataclass(frozen=True)
+class Question:
+    """The command's options."""
+
+    values: dict[str, Any]
+    assume: list[str]
+    balance: str | None = None
+    solve: str | None = None
+    epsilon: str | None = None
+    order: str | None = None
+    against: str | None = None
+    entropy: str | None = None
+    plot: tuple[str, float, float] | None = None
+    out: Path | None = None
+
+
+@dataclass
+class Reply:
+    """An answer in both shapes."""
+
+    lines: list[str] = field(default_factory=list)
+    fields: dict[str, Any] = field(default_factory=dict)
+
+    def add(self, *lines: str, **fields: Any) -> None:
+        self.lines += lines
+        self.fields |= fields
+
+
+def listing() -> Reply:
+    """The catalogue, one statement a line."""
+    reply, entries = Reply(), []
+    for bound in bounds.catalogue():
+        forms = list(bounds.forms(bound.name))
+        entries.append({"name": bound.name, "forms": forms, "title": bound.title, "source": bound.source})
+        reply.add(f"{bound.name:<20}{', '.join(forms):<20}{bound.title}")
+    reply.add("", "qdepth bound NAME shows one. It also takes a formula: qdepth bound 'm^(-1/3) log(m)'")
+    return Reply(reply.lines, {"statements": entries})
+
+
+def answer(statement: str, form: str | None, question: Question) -> Reply:
+    """Each part of the answer works on what the part before it left: values, then balance, then the rest."""
+    stated, reply = bounds.find(statement, form), Reply()
+    _describe(stated, reply, in_full=question == Question({}, []))
+    if question.entropy is not None:
+        _oracle(stated, question, reply)
+        return reply
+    other = None if question.against is None else bounds.find(question.against)
+    theirs = other.takes(question.values) if other else {}
+    mine = stated.takes(question.values)
+    bound = stated.subs(
+        **{name: v for name, v in question.values.items() if name in mine or name not in theirs}
+    )
+    if question.values and bound.free:
+        reply.add("", f"With {_settings(bound)}:", f"  {bound}", expression=bound.text(), latex=bound.latex())
+    if question.balance is not None:
+        bound = _balance(bound, question, reply)
+    reply.add(symbols=bound.free)
+    if not bound.free:
+        _value(bound, reply)
+        if question.balance is None and stated.staged:
+            _shares(stated, mine, reply)
+    if question.solve is not None:
+        # The values go in at full precision, since `subs` rounds awkward powers to 50 digits.
+        asked, values = (stated, mine) if question.balance is None else (bound, {})
+        least = asked.samples(question.solve, question.epsilon, **values)
+        reply.add(
+            "", f"At or below {question.epsilon} from {question.solve} = {_count(least)} on.", samples=least
+        )
+    if other is not None:
+        other = other.subs(**theirs)
+    if other is not None and question.plot is None:
+        _compare(bound, other, question, reply)
+    elif question.order is not None:
+        leading = bound.leading(question.order, question.assume)
+        reply.add("", f"Leading term for large {question.order}:", f"  {leading}", leading=leading.text())
+    if question.plot is not None and question.out is not None:
+        from verify import plot_bounds
+
+        plot_bounds([bound] if other is None else [bound, other], *question.plot).save(question.out)
+        reply.add("", f"Wrote {question.out}", figure=str(question.out))
+    return reply
+
+
+def _describe(bound: Bound, reply: Reply, in_full: bool) -> None:
+    conditions = [printing.text(condition) for condition in bound.conditions]
+    reply.add(
+        name=bound.name, form=bound.form, source=bound.source, formula=bound.text(), conditions=conditions
+    )
+    reply.add(expression=bound.text(), latex=bound.latex(), constants=bound.constants)
+    if bound.form == "typed":
+        reply.add(f"Read as: {bound}", f"Symbols: {', '.join(bound.free) or 'none'}")
+    else:
+        reply.add(f"{bound.name} ({bound.form}): {bound.title}", bound.source, note=bound.note)
+        reply.add("", f"{bound.quantity[0].upper()}{bound.quantity[1:]}:", f"  {bound}")
+    if bound.superseded:
+        reply.add("This printed form is wrong or incomplete. Leave out --printed for the corrected one.")
+    if not in_full:
+        return
+    reply.add(*[f"Provided that: {', '.join(conditions)}"] * bool(conditions), f"LaTeX: {bound.latex()}")
+    if bound.note:
+        reply.add("", *textwrap.wrap(bound.note, 100))
+    shown = [
+        name for name in bound.notation if name in bound.free or any(name in c for c in bound.condition_names)
+    ]
+    labels = {name: name + "[j]" * (name in bound.staged) for name in shown}
+    reply.add(
+        *[""] * bool(labels), *(f"  {label:<9}{bound.notation[name]}" for name, label in labels.items())
+    )
+
+
+def _settings(bound: Bound) -> str:
+    return ", ".join(f"{name} = {show(value)}" for name, value in bound.given.items())
+
+
+def _count(number: int) -> str:
+    return f"{number:,}" if number < 10**18 else f"{printing.number(number)} (every digit is in --json)"
+
+
+def _json_number(value: Any) -> float | str:
+    """Text where the value is beyond floats, which is all that most JSON readers hold."""
+    return value if isinstance(value, float) else printing.number(value, 15)
+
+
+def _value(bound: Bound, reply: Reply) -> None:
+    value = bound.evaluate()
+    reply.add("", f"Value: {printing.number(value)}", value=_json_number(value))
+
+
+def _shares(bound: Bound, values: dict[str, Any], reply: Reply) -> None:
+    try:
+        shares = bound.shares(**values)
+    except ValueError:
+        return  # Not a plain sum over stages, or 0: there are no shares to show.
+    if 1 < len(shares) <= 50:
+        reply.add(f"Share of each stage: {', '.join(f'{share:.1%}' for share in shares)}")
+    reply.add(shares=shares)
+
+
+def _balance(bound: Bound, question: Question, reply: Reply) -> Bound:
+    best = bound.balance(str(question.balance), question.assume)
+    formulas = {
+        "choice": best.choice,
+        "rate": best.rate,
+        "minimiser": best.minimiser,
+        "attained": best.attained,
+    }
+    fields: dict[str, Any] = {name: formula.text() for name, formula in formulas.items()}
+    fields |= {f"{name}_latex": formula.latex() for name, formula in formulas.items()}
+    fields |= {"conditions": list(map(printing.text, best.conditions)), "steps": list(map(str, best.steps))}
+    reply.add("", f"Balancing {best.tuned}", *(f"  {step}" for step in best.steps), balance=fields)
+    if not best.minimiser.free:
+        reply.add(f"  Taking {best.tuned} = {printing.number(best.minimiser.evaluate())}.")
+    return best.attained
+
+
+def _compare(bound: Bound, other: Bound, question: Question, reply: Reply) -> None:
+    found = bounds.compare(bound, other, question.order or "m", question.assume)
+    winner = (
+        None
+        if found.winner is None
+        else found.winner.text()
+        if found.winner.name == "formula"
+        else found.winner.name
+    )
+    fields = {"winner": winner, "reason": found.reason, "ratio": found.ratio.text(), "start": found.start}
+    reply.add("", repr(found), comparison=fields)
+
+
+def _oracle(bound: Bound, question: Question, reply: Reply) -> None:
+    if bound.name not in ("theorem1", "G") or question != Question(
+        question.values, [], entropy=question.entropy
+    ):
+        raise ValueError(
+            "--entropy goes with theorem1 or G, and with no other option but --set and --printed."
+        )
+    values = {name: value for name, value in question.values.items() if canonical(name) != "a"}
+    if len(values) == len(question.values):
+        raise ValueError("Set a, the approximation error: a number, a formula, or one for each stage.")
+    found = bounds.oracle(question.values["a"], question.entropy, form=bound.form, **values)
+    reply.add("", repr(found), value=_json_number(found.value), shares=found.shares, betas=found.betas)

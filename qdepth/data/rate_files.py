@@ -1,0 +1,110 @@
+"""A rate table described in TOML. docs/tables.md has the format."""
+
+import tomllib
+from collections.abc import Mapping
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+import bounds
+from verify import RateEntry, Table, rate_table
+
+VERSION = 1
+_NUMBERS = (int, float, str, list)
+_TABLE = {
+    **dict.fromkeys(("caption", "size"), str),
+    **dict.fromkeys(("set", "grid"), dict),
+    **dict.fromkeys(("columns", "bound"), list),
+    "epsilon": _NUMBERS,
+    "version": int,
+}
+_BOUND = {
+    **dict.fromkeys(("name", "formula", "form", "label", "balance"), str),
+    **dict.fromkeys(("set", "grid", "measured"), dict),
+    "assume": (str, list),
+}
+_MEASURED = {**dict.fromkeys(("file", "x", "y", "seed"), str), "only": dict}
+_KINDS = {str: "text in quotes", dict: "a table", list: "a list", int: "a whole number"}
+
+
+def read_rate_table(path: Path) -> Table:
+    """The table that the file describes. Files of measurements are found relative to it."""
+    try:
+        spec = _section(tomllib.loads(path.read_text(encoding="utf-8-sig")), _TABLE, "the file")
+        if spec.get("version", VERSION) != VERSION:
+            raise ValueError(f"It has version {spec['version']}, and this qdepth reads version {VERSION}.")
+        if not spec.get("bound"):
+            raise ValueError('It lists no bound. Add [[bound]] with name = "corollary3", or a formula.')
+        entries = [_entry(entry, number, spec, path.parent) for number, entry in enumerate(spec["bound"], 1)]
+        options = {key: spec[key] for key in ("grid", "size", "epsilon", "columns", "caption") if key in spec}
+        return rate_table(entries, values=spec.get("set"), **options)
+    except UnicodeDecodeError:
+        raise ValueError(f"{path.name} is not UTF-8 text, as TOML must be. Save it as UTF-8.") from None
+    except ValueError as error:
+        raise ValueError(f"{path.name}: {error}") from None
+
+
+def _section(section: Any, allowed: Mapping[str, Any], where: str) -> dict[str, Any]:
+    """The section with its keys in lower case, after a check of each key and of its kind of value."""
+    if not isinstance(section, dict):
+        raise ValueError(f"{where} must be a table of keys; got {section!r}.")
+    checked = {key.lower(): value for key, value in section.items()}
+    for key, value in checked.items():
+        if key not in allowed:
+            close = get_close_matches(key, allowed, n=1)
+            hint = f"Did you mean {close[0]!r}?" if close else f"The keys there are {', '.join(allowed)}."
+            raise ValueError(f"Unknown key {key!r} in {where}. {hint}")
+        if not isinstance(value, allowed[key]):
+            kind = "written [[bound]]" if key == "bound" else _KINDS.get(allowed[key], "a value or a list")
+            raise ValueError(f"{key!r} in {where} must be {kind}.")
+    return checked
+
+
+def _entry(section: Any, number: int, spec: Mapping[str, Any], folder: Path) -> RateEntry:
+    entry = _section(section, _BOUND, f"bound {number}")
+    if ("name" in entry) == ("formula" in entry):
+        raise ValueError(f"Bound {number} needs either a name or a formula.")
+    if "formula" in entry and "form" in entry:
+        raise ValueError(f"Bound {number} is a formula, and so has no form to choose.")
+    bound = (
+        bounds.get(entry["name"], entry.get("form")) if "name" in entry else bounds.parse(entry["formula"])
+    )
+    assume = entry.get("assume", [])
+    axes = [*spec.get("grid", {}), *entry.get("grid", {})]
+    measured = (
+        _measurements(entry["measured"], number, spec.get("size", "m"), axes, folder)
+        if "measured" in entry
+        else {}
+    )
+    return RateEntry(
+        bound,
+        label=entry.get("label"),
+        values=entry.get("set", {}),
+        grid=entry.get("grid", {}),
+        balance=entry.get("balance"),
+        assume=[assume] if isinstance(assume, str) else assume,
+        **measured,
+    )
+
+
+def _measurements(section: Any, number: int, size: str, axes: list[str], folder: Path) -> dict[str, Any]:
+    """The errors at each point of the grid: the rows of the file that agree with the point."""
+    from qdepth.data.error_tables import errors_by_seed
+    from qdepth.data.tables import numeric_column, read_table
+
+    source = _section(section, _MEASURED, f"the measurements of bound {number}")
+    if "file" not in source:
+        raise ValueError(f"The measurements of bound {number} need a file.")
+    frame = read_table(folder / source["file"])
+    x, y = source.get("x", size), source.get("y", "error")
+    # Symbols differ by case, as d and D do, so these columns must match exactly.
+    settings = {name: numeric_column(frame, name) for name in axes if name in frame and name not in (x, size)}
+
+    def measured(point: Mapping[str, Any]) -> Any:
+        rows = frame
+        for name in set(settings) & set(point):
+            value = bounds.parse("x").evaluate(x=point[name])
+            rows = rows[abs(numeric_column(rows, name) - value) <= 1e-9 * value]
+        return errors_by_seed(rows, x, y, source.get("seed"), source.get("only")) if len(rows) else None
+
+    return {"measured": measured, "measured_by": list(settings)}
