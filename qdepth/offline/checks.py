@@ -49,7 +49,9 @@ def unseen_pairs(logs: Logs, inputs: Trajectories, supports: Sequence[Support]) 
     pairs: list[tuple] = []
     for t, (stage, support) in enumerate(zip(inputs.stages, supports, strict=True)):
         counts = support.counts
-        pairs += [(t + 1, "any state", stage.labels[a]) for a in np.flatnonzero(~counts.any(axis=0)) if stage.labels]
+        pairs += [
+            (t + 1, "any state", stage.labels[a]) for a in np.flatnonzero(~counts.any(axis=0)) if stage.labels
+        ]
         unseen = np.argwhere((counts == 0) & counts.any(axis=0) & counts.any(axis=1)[:, None])
         if len(unseen := unseen[: max(0, MAX_LISTED - len(pairs))]) and stage.labels is not None:
             cells, near = support.locate(stage.states), _near(support)
