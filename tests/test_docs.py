@@ -20,7 +20,7 @@ def lines(text):
     "page", [p for p in PAGES if EXAMPLE.search(p.read_text())], ids=lambda page: page.name
 )
 def test_examples_print_what_the_page_shows(page, cli, capsys, monkeypatch):
-    """A page's blocks run in order, in one folder. A `console` block is commands after `$ ` and their output."""
+    """Blocks run in order, in one folder. A `console` block is commands after `$ ` and their output."""
     monkeypatch.setenv("COLUMNS", "160")
     names = {"__name__": "__main__"}
     for kind, code, shown in EXAMPLE.findall(page.read_text()):

@@ -61,7 +61,8 @@ class RateCheck:
         seeds, sizes = np.atleast_2d(np.asarray(self.errors)).shape
         factor = f" log({self.x_label})^{self.log_power:g}" if self.log_power else ""
         lines = [
-            f"model    {self.y_label} = C {self.x_label}^slope{factor}, on {sizes} sizes with {seeds} run{'s' * (seeds > 1)} each",
+            f"model    {self.y_label} = C {self.x_label}^slope{factor}",
+            f"data     {sizes} sizes, {seeds} run{'s' * (seeds > 1)} at each",
             "slope    {:.4f}, 95% interval [{:.4f}, {:.4f}]".format(self.fit.slope, *self.fit.interval),
         ]
         if self.verdict is not None:

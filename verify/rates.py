@@ -19,7 +19,7 @@ DRIFT_ALLOWANCE = 3.0
 SLOW_TRANSIENT_REACH = 0.05
 """The interval allows for a transient of order 1 / sqrt(size) up to this far from the slope."""
 RESOLUTION = 0.001
-"""No interval is narrower than this on either side: a finite range of sizes cannot tell exponents so close."""
+"""The least half-width: a finite range of sizes cannot tell apart exponents so close."""
 ROUNDING = 1e-9
 
 

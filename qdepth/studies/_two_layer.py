@@ -11,7 +11,7 @@ SYMBOLS = ["C0", "d", "s", "N", "tau", "p"]
 
 
 def measure_error(target: approx.PiecewiseConstant, tau: float, p: float, ramp: float | None = None) -> dict:
-    """The symbols of (22) and the error of the network. Its ramps have width `tau`, unless `ramp` says otherwise."""
+    """The symbols of (22) and the error of the network. Its ramps have width `ramp`, or else `tau`."""
     net = approx.two_layer(target, ramp=ramp or tau)
     error = verify.lp_error(net, target, p=p)
     symbols = {

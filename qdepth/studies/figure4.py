@@ -38,11 +38,11 @@ def summarise(measurements: verify.Measurements) -> verify.Findings:
     ]
     control = verify.at_most(wide["lower"], wide["upper"], wide["corrected"])
     summary = (
-        f"The network has {first['nonzeros']} nonzero weights and biases, and errs only on the ramps. Its error is "
-        f"{first['error'] / first['printed']:.2f} times the printed bound at $p = 1$, and "
+        f"The network has {first['nonzeros']} nonzero weights and biases, and errs only on the ramps. Its "
+        f"error is {first['error'] / first['printed']:.2f} times the printed bound at $p = 1$, and "
         f"{second['error'] / second['printed']:.2f} times at $p = 2$, where it is "
-        f"{second['error'] / second['corrected']:.2f} times the corrected one. This reads $\\tau$ as the ramp width. "
-        "The paper does not list the cells and values of its target, so these are our own."
+        f"{second['error'] / second['corrected']:.2f} times the corrected one. This reads $\\tau$ as the "
+        "ramp width. The paper does not list the cells and values of its target, so these are our own."
     )
     cells = [
         [r["p"], verify.Interval(*r[["lower", "upper", "error"]]), r["method"], *r[list(FORMS)]]

@@ -40,7 +40,7 @@ def trial(tau: float, s: int, N: int, d: int, p: float, seed: int, ramp: str = "
     rng = np.random.default_rng(seed)
     cells = np.column_stack(np.unravel_index(rng.choice(N**d, s, replace=False), (N,) * d))
     target = approx.PiecewiseConstant.from_cells(N, {tuple(cell): rng.choice([-1.0, 1.0]) for cell in cells})
-    # Narrowed, the ramps' volume is the p-th power of what it was, which turns the corrected form into the printed.
+    # Raising the ramps' volume to the power p turns the corrected form into the printed one.
     factor = {"as stated": 1, "narrowed": (d * s * tau * N ** (1 - d)) ** (p - 1), "too wide": 10}[ramp]
     return measure_error(target, tau, p, factor * tau)
 
@@ -69,18 +69,18 @@ def summarise(measurements: verify.Measurements) -> verify.Findings:
     control = verify.at_most(wide["lower"], wide["upper"], wide["corrected"])
     share, excess = rows["error"] / rows["corrected"], frames["tau"].query("p == 2").eval("error / printed")
     summary = (
-        f"Each of {len(rows)} targets has values $\\pm 1$ on $s$ random cells. The error of the stored weights was "
-        f"{share.min():.2f} to {share.max():.2f} times the corrected bound. The two forms agree at $p = 1$. At $p = 2$ "
-        f"the error fell as $\\tau^{{{-fit.slope:.3f}}}$, and was {excess.min():.2g} to {excess.max():,.0f} times the "
-        "printed bound.\n\n"
+        f"Each of {len(rows)} targets has values $\\pm 1$ on $s$ random cells. The error of the stored "
+        f"weights was {share.min():.2f} to {share.max():.2f} times the corrected bound. The two forms agree "
+        f"at $p = 1$. At $p = 2$ the error fell as $\\tau^{{{-fit.slope:.3f}}}$, and was {excess.min():.2g} "
+        f"to {excess.max():,.0f} times the printed bound.\n\n"
         "This reads $\\tau$ as the width of the ramps. The theorem itself says only that a suitable network "
-        "exists, and a narrower ramp rescues that claim: the width $\\tau (d s \\tau N^{1-d})^{p-1}$ turns the "
-        "corrected bound into the printed one, with the same number of weights."
+        "exists, and a narrower ramp rescues that claim: the width $\\tau (d s \\tau N^{1-d})^{p-1}$ turns "
+        "the corrected bound into the printed one, with the same number of weights."
     )
     caption = (
-        "Mean error with its 95% band, the corrected bound (dashed) and the printed bound (dotted), which does not "
-        "depend on $p$. Unless varied, $\\tau = 0.01$, $s = 4$, $N = 6$ and $d = 2$; against $s$ and $N$, "
-        "$\\tau = 0.0001$, and against $s$, $N = 64$."
+        "Mean error with its 95% band, the corrected bound (dashed) and the printed bound (dotted), which "
+        "does not depend on $p$. Unless varied, $\\tau = 0.01$, $s = 4$, $N = 6$ and $d = 2$; against $s$ "
+        "and $N$, $\\tau = 0.0001$, and against $s$, $N = 64$."
     )
     return verify.Findings(
         summary,
