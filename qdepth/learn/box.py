@@ -50,10 +50,6 @@ class Box:
         """`scaled`, with points outside the box moved to its surface."""
         return np.clip(self.scaled(points), 0, 1)
 
-    def cells(self, points: NDArray, n_cells: int) -> NDArray[np.int64]:
-        """The index on each axis of each point's half-open cell, shape (n, d)."""
-        return np.minimum((self.unit(points) * n_cells).astype(np.int64), n_cells - 1)
-
     def to_arrays(self) -> dict[str, NDArray]:
         return {"low": self.low, "width": self.width}
 

@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 
 NAMES = (
     "table, histogram:N, linear, polynomial[:DEGREE], piecewise:N[,DEGREE], theorem2:N, theorem3:N,R[,n], "
-    "theorem2-trained:N, theorem3-trained:N,R[,n], mlp[:WIDTH,...], shallow, deep, cnn, forest, boosting, blind"
+    "theorem2-trained:N, theorem3-trained:N,R[,n], mlp[:WIDTH,...], shallow, deep, cnn, forest, "
+    "boosting, blind"
 )
 
 
@@ -66,7 +67,7 @@ def _makers(device: str) -> dict[str, Callable[..., Model]]:
         "theorem3": lambda n_cells, r, n=1: _theorem3(n_cells, r, n, None),
         "theorem2-trained": lambda n_cells: _theorem2(n_cells, _training(device)),
         "theorem3-trained": lambda n_cells, r, n=1: _theorem3(n_cells, r, n, _training(device)),
-        "mlp": lambda *hidden: _mlp(hidden or (64, 64), device),
+        "mlp": lambda *hidden: _mlp(hidden, device),
         "shallow": lambda: _mlp((256,), device),
         "deep": lambda: _mlp((64,) * 4, device),
         "cnn": lambda: _cnn(device),
@@ -89,7 +90,7 @@ def _training(device: str) -> Training:
 def _mlp(hidden: tuple[int, ...], device: str) -> Model:
     from qdepth.learn.mlp import MLP
 
-    return MLP(hidden, training=_training(device))
+    return MLP(hidden or MLP.hidden, training=_training(device))
 
 
 def _cnn(device: str) -> Model:

@@ -9,7 +9,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from qdepth.data.trajectories import States, flat
+from approx.grid import cell_of
+from qdepth.data.trajectories import States
 from qdepth.learn.box import Limits, require_cells
 from qdepth.learn.linear import legendre, require_degree
 from qdepth.learn.regression import Arrays, Fit, Regression, prefixed, require_size, unprefixed
@@ -18,9 +19,8 @@ from qdepth.learn.table import Histogram, TableFit
 
 def _local_basis(table: TableFit, states: States, degree: int) -> NDArray:
     """The `legendre` basis of each state's own cell."""
-    assert table.box is not None
-    points = flat(states)
-    return legendre(table.box.unit(points) * table.n_cells - table.box.cells(points, table.n_cells), degree)
+    unit = table.unit(states)
+    return legendre(unit * table.n_cells - cell_of(unit, table.n_cells), degree)
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,7 +87,7 @@ class PiecewisePolynomial:
             pulls[:, i] = average(term * residuals)
             for j in range(i + 1):
                 grams[:, i, j] = grams[:, j, i] = average(term * basis[j])
-        # Terms are of size 1 in a cell, so this ridge only settles directions in which the states do not vary.
+        # Terms are of size 1 in a cell, so this ridge only settles directions in which no state varies.
         slopes = np.linalg.solve(grams + 1e-12 * np.eye(terms), pulls[..., None])[..., 0]
         slopes[np.bincount(pairs, minlength=len(means)) < 2 * (terms + 1)] = 0
         coefficients = np.column_stack([means - np.sum(centres * slopes, axis=1), slopes])

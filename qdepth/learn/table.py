@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from approx.grid import cell_of
 from qdepth.data.trajectories import States, flat
 from qdepth.learn.box import Box, Limits, require_cells
 from qdepth.learn.regression import Arrays, Fit, Regression, prefixed, require_size, unprefixed
@@ -63,6 +64,11 @@ class TableFit:
                 return _pick(by_row[rows], points[:, 0], block[0][0])
             return by_row[rows].take(_positions(points, *block), axis=0)
         return by_row[np.minimum(row_codes(np.vstack([self.keys, points]))[k:], k)]
+
+    def unit(self, states: States) -> NDArray:
+        """The states in the coordinates that make a histogram's box the unit cube."""
+        assert self.box is not None
+        return self.box.unit(flat(states))
 
     def locate(self, states: States) -> NDArray[np.intp]:
         """Each state's row in `lookup`."""
@@ -155,7 +161,7 @@ def _tabulate(
 def _keys(states: States, box: Box | None, n_cells: int) -> NDArray:
     """What a table is indexed by, shape (n, d). Whole numbers are not turned into floats."""
     if box is not None:
-        return box.cells(flat(states), n_cells)
+        return cell_of(box.unit(flat(states)), n_cells)
     return np.asarray(states[:]).reshape(len(states), int(np.prod(states.shape[1:])))
 
 
