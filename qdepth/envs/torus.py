@@ -1,4 +1,4 @@
-"""An MDP on a d-dimensional torus inside R^D, with its value and κ in closed form (Ji et al., Assumptions 1, 2)."""
+"""An MDP on a d-dimensional torus inside R^D, with its value and κ in closed form (Ji et al.)."""
 
 from __future__ import annotations
 

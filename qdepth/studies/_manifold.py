@@ -13,6 +13,7 @@ from qdepth.envs.waves import random_field, weierstrass
 
 if TYPE_CHECKING:
     from qdepth.learn.qfunction import QFunction
+    from qdepth.learn.regression import Model
 
 ALPHA = 0.5
 """The smoothness of every reward."""
@@ -62,21 +63,23 @@ def evaluation(
 
 def fitted(torus: Torus, K: int, model: str, device: str, rng: np.random.Generator) -> QFunction:
     """Fitted Q-evaluation of the torus's target policy, by a learner that is given states in R^D alone."""
+    from qdepth.learn.recursion import fit_q
+
+    logs, policy = torus.logs(K, rng), [torus.target] * torus.horizon
+    space = model if model == "blind" else _network(model, torus, K, device)
+    return fit_q(logs, space, policy=policy, max_uncovered=1, seed=int(rng.integers(2**31)))
+
+
+def _network(kind: str, torus: Torus, K: int, device: str) -> Model:
     from qdepth.learn.constrained_cnn import ConstrainedCNN
     from qdepth.learn.mlp import MLP
-    from qdepth.learn.recursion import fit_q
     from qdepth.learn.training import Training
 
-    training = Training(min_updates=64, device=device)
-    makers = {
-        "MLP": lambda: MLP(training=training),
-        "CNN": lambda: ConstrainedCNN.from_theorem(
-            K, torus.ambient, torus.dimension, ALPHA, torus.horizon, training=Training(device=device)
-        ),
-        "blind": lambda: "blind",
-    }
-    logs, policy = torus.logs(K, rng), [torus.target] * torus.horizon
-    return fit_q(logs, makers[model](), policy=policy, max_uncovered=1, seed=int(rng.integers(2**31)))
+    if kind == "MLP":
+        return MLP((64, 64), Training(min_updates=64, device=device))
+    training = Training(min_updates=256, max_updates=1024, device=device)
+    sizes = K, torus.ambient, torus.dimension, ALPHA, torus.horizon
+    return ConstrainedCNN.from_theorem(*sizes, constant=1 / 8, training=training)
 
 
 def quadrature(d: int, rng: np.random.Generator) -> NDArray:

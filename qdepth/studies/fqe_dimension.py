@@ -58,9 +58,9 @@ def summarise(measured: Measurements) -> verify.Findings:
         .q_error.mean()
     )
     return verify.Findings(
-        f"With $K = {measured['ambient'].K.iloc[0]}$ samples a step, raising $D$ from 4 to 1,000 multiplies the "
-        f"Q-error by {' and '.join(changes)}. Raising $d$ from 1 to {most} at $D = 100$ multiplies it by "
-        f"{growth.mean():.2f}. Rewards have the same size and smoothness throughout.\n\n"
+        f"With $K = {measured['ambient'].K.iloc[0]}$ samples a step, raising $D$ from 4 to 1,000 multiplies "
+        f"the Q-error by {' and '.join(changes)}. Raising $d$ from 1 to {most} at $D = 100$ multiplies it "
+        f"by {growth.mean():.2f}. Rewards have the same size and smoothness throughout.\n\n"
         "The theorem lets its constant depend on $D$, so this tests the authors' reading of it. The torus "
         "spans at most $6d$ directions of $\\mathbb{R}^D$, which the network is not told.",
         claims,

@@ -20,6 +20,9 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
+QUARTER = 4
+"""1 + χ² for a target that is uniform on a quarter of what the logs cover uniformly."""
+
 CLOSE = 0.01
 """A supremum has reached its limit when it is within this share of it."""
 
@@ -53,7 +56,9 @@ def on_the_torus(rare: float, rollouts: int, seed: int) -> dict[str, float]:
 
 def measure(run: verify.Run) -> Measurements:
     return {
-        "covered": run.sweep(supremum, degree=[1, 2, 4, 8, 16, 32, 64, 128, 256], target=0.25, logged=1.0),
+        "covered": run.sweep(
+            supremum, degree=[1, 2, 4, 8, 16, 32, 64, 128, 256], target=1 / QUARTER, logged=1.0
+        ),
         "uncovered": run.sweep(supremum, degree=[1, 2, 4, 8, 16, 32], target=1.0, logged=0.9),
         "torus": run.sweep(
             on_the_torus, seeds=4, rare=[0.8, 0.5, 0.2, 0.05], rollouts=run.pick(50_000, 400_000)
@@ -65,7 +70,7 @@ def _draw(measured: Measurements, figure: Figure) -> None:
     left, right = figure.subplots(1, 2)
     covered, uncovered = measured["covered"], measured["uncovered"]
     plots.band(left, covered.degree, covered.value)
-    left.axhline(4, linestyle="--", linewidth=1, color="0.3", label=r"$1 + \chi^2$")
+    left.axhline(QUARTER, linestyle="--", linewidth=1, color="0.3", label=r"$1 + \chi^2$")
     left.set(xscale="log", xlabel="degree", ylabel=r"supremum, $\kappa^2$", title="target covered")
     left.legend()
     plots.band(right, uncovered.degree, uncovered.value)
@@ -75,57 +80,44 @@ def _draw(measured: Measurements, figure: Figure) -> None:
 
 def _reaches(found: float | pd.Series, limit: float | pd.Series) -> verify.Verdict:
     gap = float(np.max(np.abs(np.divide(found, limit) - 1)))
-    return check(gap <= CLOSE, f"The supremum is within {gap:.2%} of it; {CLOSE:.0%} counts as equal.")
+    return check(gap <= CLOSE, f"They differ by {gap:.2%}; up to {CLOSE:.0%} counts as equal.")
+
+
+def _summary(covered: pd.Series, uncovered: pd.Series, torus: pd.DataFrame) -> str:
+    return (
+        "The class in the definition of κ holds every smooth function, and the ratio ignores scale. So "
+        r"the supremum is that over all functions: $\kappa_h^2 = 1 + \chi^2$. For a target on a quarter of "
+        rf"the circle and uniform logs, $1 + \chi^2 = {QUARTER}$; trigonometric polynomials reach "
+        f"{covered.iloc[0]:.2f} at degree 1 and {covered.iloc[-1]:.3f} at degree {covered.index[-1]}. If the "
+        f"logs miss a tenth of the target, the supremum is {uncovered.iloc[-1]:,.0f} by degree "
+        f"{uncovered.index[-1]}: κ needs absolute continuity just as the density ratio does.\n\n"
+        f"On the torus MDP, κ runs from {torus.kappa.min():.2f} to {torus.kappa.max():.2f} while the "
+        f"largest density ratio runs from {torus.ratio.min():.2f} to {torus.ratio.max():.1f}."
+    )
 
 
 def summarise(measured: Measurements) -> verify.Findings:
     covered, uncovered = (measured[name].set_index("degree").value for name in ("covered", "uncovered"))
     torus = measured["torus"].groupby("rare", sort=False)[["supremum", "kappa", "ratio"]].mean().reset_index()
-    printed, corrected = bounds.get("kappa", form="printed"), bounds.get("kappa")
-    headers = {
-        "rare": "logs' chance of action 1",
-        "supremum": "κ by its definition",
-        "kappa": "κ from 1 + χ²",
-        "ratio": "largest density ratio",
+    squares, statement = torus.supremum**2, bounds.get("kappa")
+    verdicts = {
+        "κ² reaches 1 + χ² on a quarter of the circle": _reaches(covered.iloc[-1], QUARTER),
+        "κ by its definition, on the torus MDP": _reaches(torus.supremum, torus.kappa),
+        "κ² is at most the largest density ratio": at_most(squares, squares, torus.ratio),
     }
+    columns = ["logs' chance of action 1", "κ by its definition", "κ from 1 + χ²", "largest density ratio"]
+    caption = "The supremum in κ over trigonometric polynomials."
     return verify.Findings(
-        "The class in the definition of $\\kappa$ holds every smooth function, and the ratio ignores scale. So the "
-        "supremum is that over all functions: $\\kappa_h^2 = 1 + \\chi^2$. For a target on a quarter of the circle "
-        f"and uniform logs, $1 + \\chi^2 = 4$; trigonometric polynomials reach {covered.iloc[0]:.2f} at degree 1 and "
-        f"{covered.iloc[-1]:.3f} at degree {covered.index[-1]}. If the logs miss a tenth of the target the supremum is "
-        f"{uncovered.iloc[-1]:.2g} by degree {uncovered.index[-1]}, so $\\kappa$ needs absolute continuity just as the "
-        f"density ratio does.\n\nOn the torus MDP, $\\kappa$ runs from {torus.kappa.min():.2f} to {torus.kappa.max():.2f} "
-        f"while the largest density ratio runs from {torus.ratio.min():.2f} to {torus.ratio.max():.1f}.",
+        _summary(covered, uncovered, torus),
+        [verify.Claim(statement, about, verdict) for about, verdict in verdicts.items()],
         [
-            verify.Claim(
-                corrected, "κ² reaches 1 + χ² on a quarter of the circle", _reaches(covered.iloc[-1], 4)
-            ),
-            verify.Claim(
-                corrected, "κ by its definition on the torus MDP", _reaches(torus.supremum, torus.kappa)
-            ),
-            verify.Claim(
-                printed,
-                "κ² is at most the largest density ratio",
-                at_most(torus.supremum**2, torus.supremum**2, torus.ratio),
-            ),
+            verify.Control("degree 1 alone reaches 1 + χ²", _reaches(covered.iloc[0], QUARTER)),
+            verify.Control("κ² is the largest density ratio", _reaches(squares, torus.ratio)),
         ],
+        [verify.Figure("fqe_kappa", caption, partial(_draw, measured), (5.5, 2.8))],
         [
-            verify.Control(
-                "κ² reaches 1 + χ² at degree 1, a class that does restrict", _reaches(covered.iloc[0], 4)
-            ),
-            verify.Control("κ² is the largest density ratio", _reaches(torus.supremum**2, torus.ratio)),
-        ],
-        [
-            verify.Figure(
-                "fqe_kappa",
-                "The supremum in $\\kappa$ over trigonometric polynomials.",
-                partial(_draw, measured),
-                (5.5, 2.8),
-            )
-        ],
-        [
-            verify.Table.from_frame(
-                "fqe_kappa", torus.rename(columns=headers), "Means over the $H = 3$ steps of the torus MDP."
+            verify.Table(
+                "fqe_kappa", columns, torus.to_numpy().tolist(), "Means over the torus's three steps."
             )
         ],
     )

@@ -27,7 +27,7 @@ AMBIENT = 24
 def oscillating(K: int, seed: int, device: str) -> float:
     """The value error where reward and policy oscillate together, just too fast for K samples. H = d = 1."""
     rng, n = np.random.default_rng(seed), round(4 * K ** (1 / (2 * ALPHA + 1)))
-    size = n**-ALPHA
+    size = 2 * n**-ALPHA
     torus = Torus(Waves(np.array([[n]]), np.array([size])), AMBIENT, 1, manifold.NOISE, gains=(-1, 1), tilt=0)
     q = manifold.fitted(torus, K, "MLP", device, rng)  # At H = 1 the fit does not involve the policy.
     points = (np.arange(16 * n)[:, None] + 0.5) / (16 * n)
@@ -43,12 +43,17 @@ def measure(run: verify.Run) -> Measurements:
     seeds = run.pick(6, 12, 40)
     series = [("random", "MLP", d) for d in run.pick([1, 2], [1, 2, 3, 4])]
     series += run.pick([], [("additive", "MLP", 1), ("additive", "MLP", 2)])
-    sweep = partial(run.sweep, manifold.evaluation, seeds=seeds, K=sizes, D=AMBIENT, H=2, device=run.device)
+    sweep = partial(run.sweep, manifold.evaluation, seeds=seeds, H=2, device=run.device)
     frames = [
-        sweep(field=field, model=model, d=d).assign(field=field, model=model, d=d)
+        sweep(K=sizes, D=AMBIENT, field=field, model=model, d=d).assign(field=field, model=model, d=d)
         for field, model, d in [*series, ("random", "blind", 1)]
     ]
-    fast = run.sweep(oscillating, seeds=seeds, K=[64, 256, 1024, 4096, 16384], device=run.device)
+    if run.scale != "quick":
+        # The theorem's own class deepens with K and D, so it is affordable only where both are small.
+        frames.append(
+            sweep(K=[32, 128, 512, 2048], D=4, model="CNN", d=1).assign(field="random", model="CNN", d=1)
+        )
+    fast = run.sweep(oscillating, seeds=seeds, K=run.pick([256, 1024, 4096, 16384], sizes), device=run.device)
     return {"fixed": pd.concat(frames, ignore_index=True), "oscillating": fast}
 
 
@@ -81,69 +86,54 @@ def _draw_value_errors(measured: Measurements, figure: Figure) -> None:
     plots.loglog(ax, "samples a step, $K$", "value error")
 
 
+def _summary(q_slope: float, value_slope: float, fast_slope: float) -> str:
+    return (
+        rf"Networks are trained on states in $\mathbb{{R}}^{{{AMBIENT}}}$ that lie on a $d$-dimensional "
+        rf"torus, with rewards of smoothness $\alpha = {ALPHA}$ and $H = 2$. The Q-error is the root mean "
+        "square under the target policy's first step, so it bounds the value error. Slopes are judged "
+        r"against $-\alpha/(2\alpha+d)$ without the bound's $\log^{2.5} K$, which at these sizes would "
+        "excuse a learner that learns nothing.\n\n"
+        f"At $d = 1$ the Q-error has slope {q_slope:.2f}, against a predicted {exponent(1):.2f}. The value "
+        f"error, in which errors of either sign cancel, has slope {value_slope:.2f}. Where the reward and "
+        f"the policy oscillate together, at a frequency that grows with $K$, its slope is {fast_slope:.2f}. "
+        "That tests tightness for this estimator, and is no lower bound for others."
+    )
+
+
 def summarise(measured: Measurements) -> verify.Findings:
-    fixed, theorem = measured["fixed"], bounds.get("fqe")
-    claims, rows = [], list[list[Any]]()
+    fixed = measured["fixed"]
+    verdicts: dict[str, verify.Verdict] = {}
+    rows: list[list[Any]] = []
     for name, d, series in _series(fixed):
-        sizes, q_errors = verify.by_seed(series, "K", "q_error")
-        value_errors = verify.by_seed(series, "K", "value_error")[1]
-        claims.append(verify.Claim(theorem, f"Q-error against K: {name}", judge_rate(sizes, q_errors, d)))
-        if len(value_errors) >= manifold.SEEDS_FOR_VALUES:
-            verdict = judge_rate(sizes, value_errors, d, transient=False)
-            claims.append(verify.Claim(theorem, f"value error against K: {name}", verdict))
-        fits = verify.fit_rate(sizes, q_errors), verify.fit_rate(sizes, value_errors, transient=False)
-        rows.append([name, exponent(d), *map(slope_of, fits), q_errors[:, -1].mean()])
-    sizes, errors = verify.by_seed(measured["oscillating"], "K", "value")
-    fast, blind = (
-        verify.fit_rate(sizes, errors),
-        verify.by_seed(fixed[fixed.model == "blind"], "K", "q_error"),
+        q_errors, value_errors = (
+            verify.by_seed(series, "K", column) for column in ("q_error", "value_error")
+        )
+        verdicts[f"Q-error against K: {name}"] = judge_rate(*q_errors, d)
+        if series.seed.nunique() >= manifold.SEEDS_FOR_VALUES:
+            verdicts[f"value error against K: {name}"] = judge_rate(*value_errors, d, transient=False)
+        fits = verify.fit_rate(*q_errors), verify.fit_rate(*value_errors, transient=False)
+        rows.append([name, exponent(d), *map(slope_of, fits), series.K.max(), q_errors[1][:, -1].mean()])
+    errors = verify.by_seed(measured["oscillating"], "K", "value")
+    fast = verify.fit_rate(*errors, transient=False)
+    verdicts["value error against K: oscillating family"] = judge_rate(*errors, 1, transient=False)
+    rows.append(
+        ["MLP, oscillating family, d = 1", exponent(1), None, slope_of(fast), int(errors[0][-1]), None]
     )
-    claims.append(
-        verify.Claim(theorem, "value error against K: oscillating family", judge_rate(sizes, errors, 1))
-    )
-    rows.append(["MLP, oscillating family, d = 1", exponent(1), None, slope_of(fast), None])
-    _, predicted, q_slope, value_slope, _ = rows[0]
+    blind = verify.fit_rate(*verify.by_seed(fixed[fixed.model == "blind"], "K", "q_error"))
+    columns = ["series", "predicted", "Q-error slope", "value-error slope", "largest K", "Q-error there"]
+    caption = "Q-error on random rewards. Dashes have the predicted slopes."
     return verify.Findings(
-        f"Networks are trained on states in $\\mathbb{{R}}^{{{AMBIENT}}}$ that lie on a $d$-dimensional torus, with "
-        f"rewards of smoothness $\\alpha = {ALPHA}$ and $H = 2$. The Q-error is the root mean square under the target "
-        "policy's first step, so it bounds the value error. Slopes are judged against "
-        "$-\\alpha/(2\\alpha+d)$ without the bound's $\\log^{2.5} K$, which at these sizes would excuse a learner "
-        "that learns nothing.\n\n"
-        f"At $d = 1$ the Q-error has slope {q_slope.centre:.2f}, against a predicted {predicted:.2f}. The value error, "
-        f"in which errors of either sign cancel, has slope {value_slope.centre:.2f}. Where the reward and the policy "
-        f"oscillate together at a frequency that grows with $K$, its slope is {fast.slope:.2f}. That tests "
-        "tightness for this estimator, and is no lower bound for others.",
-        claims,
+        _summary(rows[0][2].centre, rows[0][3].centre, fast.slope),
+        [verify.Claim(bounds.get("fqe"), about, verdict) for about, verdict in verdicts.items()],
         [
-            verify.Control(
-                "a model blind to the state has the rate", verify.fit_rate(*blind).verdict(exponent(1))
-            ),
+            verify.Control("a model blind to the state has the rate", blind.verdict(exponent(1))),
             verify.Control("the oscillating family's value error falls as 1/√K", fast.verdict(-0.5)),
         ],
         [
-            verify.Figure(
-                "fqe_q_error",
-                "Q-error on random rewards. Dashes have the predicted slopes.",
-                partial(_draw_q_errors, fixed),
-            ),
-            verify.Figure(
-                "fqe_value_error", "Value error at $d = 1$.", partial(_draw_value_errors, measured)
-            ),
+            verify.Figure("fqe_q_error", caption, partial(_draw_q_errors, fixed)),
+            verify.Figure("fqe_value_error", "Value error, $d = 1$.", partial(_draw_value_errors, measured)),
         ],
-        [
-            verify.Table(
-                "fqe_slopes",
-                [
-                    "series",
-                    "predicted",
-                    "Q-error slope",
-                    "value-error slope",
-                    f"Q-error at K = {fixed.K.max():,}",
-                ],
-                rows,
-                "Slopes against $K$, with 95% intervals.",
-            )
-        ],
+        [verify.Table("fqe_slopes", columns, rows, "Slopes against $K$, with 95% intervals.")],
     )
 
 

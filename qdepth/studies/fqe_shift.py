@@ -12,10 +12,12 @@ from verify import plots
 from verify.study import Measurements
 
 if TYPE_CHECKING:
+    import pandas as pd
     from matplotlib.figure import Figure
 
 ERRORS = {"q_error": "Q-error", "value_error": "value error"}
 POWERS = {"kappa": 1, "H": 2}
+SYMBOLS = {"kappa": "κ", "H": "H"}
 
 MARGIN = 0.5
 """The largest density ratio grows as κ² here, so a power of κ below 1.5 tells the two apart."""
@@ -50,58 +52,48 @@ def _draw(measured: Measurements, figure: Figure) -> None:
         plots.loglog(ax, f"${symbol}$", "error")
 
 
+def _summary(shifts: pd.DataFrame, in_kappa: float, in_horizon: float) -> str:
+    return (
+        "The logs take the target policy's favourite action ever more rarely, which raises κ from "
+        f"{shifts.kappa.min():.2f} to {shifts.kappa.max():.1f} and the largest density ratio from "
+        f"{shifts.density_ratio.min():.1f} to {shifts.density_ratio.max():.0f}. The value error grows as "
+        rf"$\kappa^{{{in_kappa:.2f}}}$, where the bound allows $\kappa$. Against the horizon it grows as "
+        f"$H^{{{in_horizon:.2f}}}$. The bound allows $H^2$, because it adds the steps' errors as if all had "
+        "one sign and grew with the whole return."
+    )
+
+
 def summarise(measured: Measurements) -> verify.Findings:
-    # Seeds draw different rewards, but κ depends on the policies alone.
     fits = {
         (x, column): verify.fit_rate(*verify.by_seed(measured[x], x, column), transient=False)
         for x in POWERS
         for column in ERRORS
     }
-    judged = [
-        key
-        for key in fits
-        if key != ("kappa", "value_error") or measured["kappa"].seed.nunique() >= SEEDS_FOR_VALUES
-    ]
-    symbols = {"kappa": "κ", "H": "H"}
+    few = measured["kappa"].seed.nunique() < SEEDS_FOR_VALUES
     claims = [
-        verify.Claim(
-            bounds.get("fqe"),
-            f"{ERRORS[column]} against {symbols[x]}",
-            fits[x, column].verdict(POWERS[x], MARGIN),
-        )
-        for x, column in judged
+        verify.Claim(bounds.get("fqe"), f"{ERRORS[y]} against {SYMBOLS[x]}", fit.verdict(POWERS[x], MARGIN))
+        for (x, y), fit in fits.items()
+        if not (few and (x, y) == ("kappa", "value_error"))
     ]
     shifts = measured["kappa"].groupby("kappa")[["density_ratio", *ERRORS]].mean().reset_index()
+    slopes = [[SYMBOLS[x], POWERS[x], *(slope_of(fits[x, y]) for y in ERRORS)] for x in POWERS]
+    caption = "Errors against the shift and the horizon, at $d = 1$."
     return verify.Findings(
-        "The logs take the target policy's favourite action ever more rarely, which raises $\\kappa$ from "
-        f"{shifts.kappa.min():.2f} to {shifts.kappa.max():.1f} and the largest density ratio from "
-        f"{shifts.density_ratio.min():.1f} to {shifts.density_ratio.max():.0f}. The value error grows as "
-        f"$\\kappa^{{{fits['kappa', 'value_error'].slope:.2f}}}$, where the bound allows $\\kappa$. Against the "
-        f"horizon it grows as $H^{{{fits['H', 'value_error'].slope:.2f}}}$, where the bound allows $H^2$ by adding the "
-        "steps' errors as if all had one sign and the size of the whole return.",
+        _summary(shifts, fits["kappa", "value_error"].slope, fits["H", "value_error"].slope),
         claims,
         [verify.Control("the Q-error does not grow with κ", fits["kappa", "q_error"].verdict(0))],
-        [
-            verify.Figure(
-                "fqe_shift",
-                "Errors against the shift and the horizon, at $d = 1$.",
-                partial(_draw, measured),
-                (5.5, 2.8),
-            )
-        ],
+        [verify.Figure("fqe_shift", caption, partial(_draw, measured), (5.5, 2.8))],
         [
             verify.Table(
                 "fqe_shift_slopes",
-                ["against", "power in the bound", *(f"{label} slope" for label in ERRORS.values())],
-                [
-                    [symbols[x], power, *(slope_of(fits[x, column]) for column in ERRORS)]
-                    for x, power in POWERS.items()
-                ],
+                ["against", "power in the bound", "Q-error slope", "value-error slope"],
+                slopes,
                 "Slopes with 95% intervals.",
             ),
-            verify.Table.from_frame(
+            verify.Table(
                 "fqe_shift_errors",
-                shifts.rename(columns={"kappa": "κ", "density_ratio": "largest density ratio", **ERRORS}),
+                ["κ", "largest density ratio", *ERRORS.values()],
+                shifts.to_numpy().tolist(),
                 "Mean errors. Both measures of shift are means over the steps.",
             ),
         ],
