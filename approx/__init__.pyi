@@ -23,3 +23,4 @@ from .targets import Target as Target
 from .smooth_bound import DeepBound as DeepBound
 from .smooth_bound import deep_bound as deep_bound
 from .smooth_nets import deep as deep
+from .fitting.tolerance import fit as fit

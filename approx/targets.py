@@ -130,6 +130,12 @@ class PiecewiseConstant(Target):
         """C0, the largest absolute value."""
         return float(np.max(np.abs(self.values), initial=0))
 
+    def restricted(self, rows: Indices) -> PiecewiseConstant:
+        """The target on these rows of `cells` alone."""
+        target = PiecewiseConstant.__new__(PiecewiseConstant)
+        target._fill(self.n_cells, self.cells[rows], self.values[rows])
+        return target
+
     def on_cell(self, row: int, x: Array) -> Array:
         return np.full(len(x), self.values[row])
 

@@ -1,0 +1,128 @@
+"""The search for the smallest design whose predicted error is within a budget.
+
+On each grid the target is expanded in Legendre polynomials, whose squared coefficients give the L² error
+of any choice of monomials at once. The grid is then refined along the axis that needs the highest degrees.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..grid import Indices, lattice
+from ..layer import MAX_SIZE, Array
+from ..polynomials import Mesh, legendre_basis
+from ..targets import Target
+from .design import Design, design
+
+MAX_SAMPLES = 20_000_000
+NODES_PER_AXIS = {1: 16, 2: 12, 3: 10, 4: 8, 5: 6, 6: 5, 7: 4, 8: 4}
+# The shares of the squared budget that are tried for truncation. The gates get the rest.
+TRUNCATION_SHARES = (0.9, 0.75, 0.6, 0.45, 0.3, 0.15, 0.03)
+STALLED_SPLITS = 512
+
+
+class Unresolved(Exception):
+    """No design within the limits meets the budget. `row` is the cube that is furthest from it."""
+
+    def __init__(self, row: int) -> None:
+        self.row = row
+
+
+@dataclass(frozen=True)
+class Expansion:
+    """The Legendre coefficients on every cell of a mesh, in units of the budget: shape (cells, q^d)."""
+
+    mesh: Mesh
+    q: int
+    budget: float
+    indices: Indices
+    coefficients: Array
+    energy: Array
+
+    @classmethod
+    def of(cls, mesh: Mesh, q: int, budget: float) -> "Expansion":
+        """Sample the target at q^d nodes in each cell."""
+        coefficients = np.concatenate(list(legendre_basis(q).expand(mesh)))
+        coefficients /= budget
+        energy = np.einsum("jk,jk->k", coefficients, coefficients) / mesh.size
+        return cls(mesh, q, budget, lattice([q] * len(mesh.splits)), coefficients, energy)
+
+    def designs(self) -> list[Design]:
+        """One design for each way of sharing the budget. The top degree stands for all that was not seen."""
+        d, basis = len(self.mesh.splits), legendre_basis(self.q)
+        top = (self.indices == self.q - 1).any(axis=1)
+        # A monomial ranks as high as the most important one that needs it.
+        rank = np.where(top, 0, self.energy).reshape([self.q] * d)
+        for i in range(d):
+            rank = np.flip(np.maximum.accumulate(np.flip(rank, i), axis=i), i)
+        order = np.lexsort((self.indices.sum(axis=1), -rank.ravel(), top))
+        left_out = np.cumsum(self.energy[order][::-1])[::-1]
+        counts = {max(1, int(np.sum(left_out > share))) for share in TRUNCATION_SHARES}
+        designs = []
+        for count in sorted(c for c in counts if c <= min(np.sum(~top), 3000)):
+            kept = order[:count]
+            monomials = basis.to_monomials(self.coefficients[:, kept], self.indices[kept]) * self.budget
+            allowance = self.budget * math.sqrt(1 - left_out[count])
+            designs.append(design(self.mesh, self.indices[kept], monomials, allowance))
+        return designs
+
+    def residuals(self) -> Array:
+        """The size of the two top degrees in each cell: one alone may vanish by symmetry."""
+        top = (self.indices >= max(1, self.q - 2)).any(axis=1)
+        return np.sqrt(np.einsum("jk,jk,k->j", self.coefficients, self.coefficients, top))
+
+    def refined(self, factor: float) -> Mesh:
+        """The mesh with more cells along the axis on which the coefficients that matter reach furthest."""
+        splits = list(self.mesh.splits)
+        axis = int(np.argmax(np.minimum(self.energy, 0.1) @ self.indices))
+        splits[axis] = math.ceil(splits[axis] * factor)
+        return Mesh(self.mesh.target, tuple(splits))
+
+
+def smallest_design(mesh: Mesh, budget: float, *, refine: bool) -> Design:
+    """The best design on `mesh` or a finer one, for a root mean square error of `budget` on the support."""
+    d, q = len(mesh.splits), _nodes_per_axis(mesh.target)
+    best, least, idle, worst_cube = None, float(MAX_SIZE), 0, 0
+    history: list[tuple[int, float]] = []
+    while mesh.size * q**d <= MAX_SAMPLES and mesh.size * (d + 2) < least and idle <= d + 2:
+        expansion = Expansion.of(mesh, q, budget)
+        idle += best is not None
+        for candidate in expansion.designs():
+            if (size := candidate.size) < least:
+                best, least, idle = candidate, size, 0
+        far = False
+        if best is None:
+            residuals = expansion.residuals()
+            worst_cube = int(np.argmax(residuals)) // mesh.per_cube
+            history.append((max(mesh.splits), float(residuals.max())))
+            if _stalled(history, residuals):
+                break
+            far = bool(np.mean(residuals**2) > 100) and max(mesh.splits) >= 8
+        if not refine:
+            break
+        mesh = expansion.refined(1.7 if far else 1.25)
+    if best is None:
+        raise Unresolved(worst_cube)
+    return best
+
+
+def _nodes_per_axis(target: Target) -> int:
+    """As many as the dimension calls for, but few enough to leave room for refining the grid."""
+    d, s = target.dimension, target.sparsity
+    if s * 3**d > MAX_SAMPLES:
+        raise ValueError(
+            f"fit needs at least 3^{d} values of the target in each of {s:,} cubes; the limit is "
+            f"{MAX_SAMPLES:,} in all. For piecewise-constant targets there is no such limit."
+        )
+    roomy, tight = (int((MAX_SAMPLES / (room * s)) ** (1 / d)) for room in (16, 1))
+    return max(3, min(NODES_PER_AXIS.get(d, 4), max(roomy, min(tight, 5))))
+
+
+def _stalled(history: list[tuple[int, float]], residuals: Array) -> bool:
+    """Whether a few cells are still as bad as on grids 16 times coarser, as at a jump or a pole."""
+    splits = history[-1][0]
+    if splits < STALLED_SPLITS or np.quantile(residuals, 0.9) > 0.01 * residuals.max():
+        return False
+    coarse = [worst for m, worst in history if splits / 64 <= m <= splits / 16]
+    return bool(coarse) and residuals.max() > 0.4 * max(coarse)

@@ -1,0 +1,151 @@
+"""Function in, network out: the smallest network found that meets a tolerance."""
+
+import math
+
+import numpy as np
+
+from ..constant_nets import THINNEST_RAMP, two_layer
+from ..construction import Construction, norm_exponent, positive_number, require_target
+from ..distances import distance
+from ..layer import Layer, require_size
+from ..lookup import THINNEST_EXPONENT, cell_constants, invisible_ramp
+from ..polynomials import Mesh
+from ..targets import PiecewiseConstant, Target
+from .design import Design
+from .search import Unresolved, smallest_design
+
+ATTEMPTS = 12
+ROUNDING_FLOOR = 1e-13
+CLOSE_ENOUGH = 0.95
+
+
+def fit(target: Target, tol: float, p: float = 2) -> Construction:
+    """The smallest network found whose L^p distance from the target is at most `tol`.
+
+    It chooses the grid on each axis, the monomials, the accuracy of each gate and the ramp width. A network
+    is accepted when the upper end of its measured error is within `tol`. A piece that cannot be resolved,
+    as at an undeclared jump or a pole, is refused with the name of its cell.
+    """
+    require_target(target)
+    tol, p = positive_number(tol, "The tolerance"), norm_exponent(p)
+    zero = Construction([Layer(np.zeros((1, target.dimension)))], target=target, p=p, ramp=1.0)
+    if isinstance(target, PiecewiseConstant):
+        return _fit_constant(target, tol, p) if _norms(target, p)[-1] > tol else zero
+    norm = distance(zero, target, p, rtol=0.02)
+    return _fit_smooth(target, tol, p, norm.value) if norm.upper > tol else zero
+
+
+def _norms(target: PiecewiseConstant, p: float) -> np.ndarray:
+    """The L^p norm of the k smallest cells, for k = 0, ..., s."""
+    sizes = np.sort(np.abs(target.values))
+    if p < math.inf:
+        sizes = np.exp(
+            (np.logaddexp.accumulate(p * np.log(sizes)) - target.dimension * math.log(target.n_cells)) / p
+        )
+    return np.append(0, sizes)
+
+
+def _fit_constant(target: PiecewiseConstant, tol: float, p: float) -> Construction:
+    """Leave out the smallest cells, and take the widest ramp that Theorem 2's bound allows for the rest."""
+    N, d, norms = target.n_cells, target.dimension, _norms(target, p)
+    dropped = int(np.searchsorted(norms, 0.9 * tol, side="right")) - 1
+    rows = np.argsort(np.abs(target.values), kind="stable")[dropped:]
+    kept = target.restricted(rows) if dropped else target
+    if N == 1:
+        return Construction(two_layer(kept, 2.0**-7).layers, target=target, p=p, ramp=2.0**-7)
+    mesh = Mesh(kept, (1,) * d)
+    exponent = _ramp_exponent(mesh, 2 * kept.sup, tol - norms[dropped], p)
+    ramp = 2.0 ** math.floor(min(exponent, -math.log2(d * N)))
+    require_size((d + 2) * kept.sparsity, f"A network for {kept.sparsity:,} cells", "Raise the tolerance.")
+    layers = (
+        two_layer(kept, ramp).layers if ramp >= THINNEST_RAMP else cell_constants(mesh, ramp, kept.values)
+    )
+    return Construction(layers, target=target, p=p, ramp=ramp)
+
+
+def _ramp_exponent(mesh: Mesh, height: float, allowance: float, p: float) -> float:
+    """log2 of a ramp width at which strips of error `height` have an L^p norm of at most `allowance`."""
+    target = mesh.target
+    if p == math.inf:
+        raise ValueError(
+            "With p = infinity the tolerance cannot be met on more than one cube: a ReLU network is "
+            "continuous, so it misses a jump by at least half, and ours blend the cubes in their ramps. Use a finite p."
+        )
+    volume = math.log2(3 * mesh.sides.sum(dtype=float) * target.sparsity) - target.dimension * math.log2(
+        target.n_cells
+    )
+    exponent = p * (math.log2(allowance) - math.log2(height)) - volume
+    if exponent < THINNEST_EXPONENT:
+        raise ValueError(
+            f"At p = {p:g} this tolerance needs ramps thinner than 2^-1022, which float64 cannot hold. "
+            "Raise the tolerance or lower p."
+        )
+    return exponent
+
+
+def _fit_smooth(target: Target, tol: float, p: float, norm: float) -> Construction:
+    """Search with a budget for the predicted error, measure the result, and correct the budget by the ratio."""
+    mesh = Mesh(target, (1,) * target.dimension)
+    if tol < ROUNDING_FLOOR * norm:
+        raise ValueError(
+            f"The tolerance {tol:g} is below what float64 can resolve: the target's norm is about {norm:.3g}, "
+            f"and the least tolerance is {ROUNDING_FLOOR:g} times that. If a piece has a pole, look at "
+            f"{target.cell_name(_worst_cube(target, None))}."
+        )
+    if p == math.inf and target.n_cells > 1:
+        _ramp_exponent(mesh, 1, tol, p)
+    budget = tol / target.density ** (1 / p)
+    passed: list[Construction] = []
+    safe, unsafe, previous = 0.0, math.inf, math.inf
+    for _ in range(ATTEMPTS):
+        try:
+            chosen = smallest_design(mesh, budget, refine=p < math.inf)
+        except Unresolved as failure:
+            if passed:
+                break
+            raise _refusal(target, failure.row, tol, p) from None
+        net = _build(chosen, tol, p)
+        ratio = distance(net, target, p).upper / tol
+        if ratio <= 1:
+            passed.append(net)
+            safe = budget
+        elif not passed and ratio > min(10, max(2, 0.8 * previous)) and p < math.inf:
+            # The prediction is far off, so the nodes missed a feature. Start again from a finer grid.
+            mesh = Mesh(target, tuple(2 * m + 1 for m in chosen.mesh.splits))
+            budget, unsafe, previous = tol / target.density ** (1 / p), math.inf, ratio
+            continue
+        else:
+            unsafe, previous = budget, ratio
+        if CLOSE_ENOUGH <= ratio <= 1 or len(passed) >= 3 or unsafe < safe / CLOSE_ENOUGH:
+            break
+        budget *= min(max(0.98 / max(ratio, 1e-9), 0.01), 30)
+        budget = budget if safe < budget < unsafe else math.sqrt(safe * unsafe)
+    if not passed:
+        raise _refusal(target, _worst_cube(target, net), tol, p)
+    return min(passed, key=lambda candidate: candidate.nonzeros)
+
+
+def _build(chosen: Design, tol: float, p: float) -> Construction:
+    """The network, with ramps that take a small part of the tolerance. One cell alone has no ramp inside."""
+    mesh, height = chosen.mesh, 32 * float(np.sum(np.abs(chosen.low) + 2 * chosen.radius))
+    wanted = _ramp_exponent(mesh, max(height, tol), tol / 10, p) if mesh.sides.max() > 1 else 0
+    ramp = invisible_ramp(mesh, wanted)
+    return Construction(chosen.layers(ramp), target=mesh.target, p=p, ramp=ramp)
+
+
+def _worst_cube(target: Target, net: Construction | None) -> int:
+    """The row of the cube with the largest gap from `net`, or the largest value, at some random points."""
+    d, rng = target.dimension, np.random.default_rng(0)
+    shape = target.sparsity, max(4, (1 << 19) // (d * target.sparsity)), d
+    x = ((target.cells[:, None] + rng.random(shape)) / target.n_cells).reshape(-1, d)
+    return int(np.argmax(np.abs(target(x) - (net(x) if net else 0)))) // shape[1]
+
+
+def _refusal(target: Target, row: int, tol: float, p: float) -> ValueError:
+    cause = (
+        "It may have a jump or a pole inside the cube, or vary too fast. Put jumps on faces of the grid, "
+        "or raise the tolerance."
+        if p < math.inf
+        else "With p = infinity one polynomial must serve the whole cube. Use a finite p, or raise the tolerance."
+    )
+    return ValueError(f"The piece on {target.cell_name(row)} cannot be resolved to {tol:g}. {cause}")
