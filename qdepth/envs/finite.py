@@ -139,6 +139,12 @@ class FiniteMDP:
         )
         return P, following, R
 
+    def backup(self, stage: int, later: ArrayLike) -> Array:
+        """The mean of the reward plus `later`, shape (S,), at the next state. Shape (S, K)."""
+        P, following, R = self.outcomes(stage)
+        # TERMINAL is -1, and so reads the 0 at the end.
+        return np.einsum("sab,sab->sa", P, R + np.append(later, 0)[following])
+
     @cached_property
     def q_star(self) -> Array:
         """Q* by backward induction, eq. (7). Shape (T, S, K)."""
@@ -210,11 +216,10 @@ class FiniteMDP:
 
     def _induct(self, state_value: Callable[[int, Array], Array]) -> Array:
         q = np.empty((self.horizon, self.n_states, self.n_actions))
-        later = np.zeros(self.n_states + 1)  # The last entry stays 0, and TERMINAL reads it.
+        later = np.zeros(self.n_states)
         for t in reversed(range(self.horizon)):
-            P, following, R = self.outcomes(t)
-            q[t] = np.einsum("sab,sab->sa", P, R + later[following])
-            later[:-1] = state_value(t, q[t])
+            q[t] = self.backup(t, later)
+            later = state_value(t, q[t])
         return q
 
 

@@ -1,0 +1,79 @@
+"""Table 1: Theorem 2's network, built on the exact Q* of each finite game, plays it optimally."""
+
+from __future__ import annotations
+
+import numpy as np
+
+import approx
+import bounds
+import verify
+from qdepth.envs.finite import Array, greedy
+
+ROUNDING = 1e-9
+
+
+def through_network(q: Array, coordinates: Array) -> tuple[Array, approx.ReluNetwork]:
+    """One stage's values, shape (S, K), as Theorem 2's network returns them at the centres of their cubes."""
+    states, actions = np.indices(q.shape).reshape(2, -1)
+    cubes = np.column_stack([coordinates[states], actions])
+    N, d = int(cubes.max()) + 1, cubes.shape[1]
+    values = np.zeros((N,) * d)
+    values[tuple(cubes.T)] = q.ravel()
+    net = approx.two_layer(approx.PiecewiseConstant(values), ramp=1 / (2 * d * N))
+    return net((cubes + 0.5) / N).reshape(q.shape), net
+
+
+def trial(game: str) -> dict[str, float]:
+    from qdepth.envs.games import GAMES
+
+    played = GAMES[game]()
+    mdp, coordinates = played.mdp, played.coordinates
+    values, nets = zip(*(through_network(q, coordinates) for q in mdp.q_star), strict=True)
+    # The control mistakes rewards for Q*, as if the first stage were the last.
+    myopic, _ = through_network(mdp.backup(0, np.zeros(mdp.n_states)), coordinates)
+    return {
+        "states": mdp.n_states,
+        "actions": mdp.n_actions,
+        "T": mdp.horizon,
+        "d": coordinates.shape[1] + 1,
+        "nonzeros": max(net.nonzeros for net in nets),
+        "optimal value": mdp.optimal_value,
+        "largest error": np.abs(np.array(values) - mdp.q_star).max(),
+        "regret": mdp.regret(greedy(values)),
+        "regret from rewards": mdp.regret(greedy(myopic)),
+    }
+
+
+def measure(run: verify.Run) -> verify.Measurements:
+    from qdepth.envs.games import GAMES
+
+    return {"games": run.sweep(trial, game=list(GAMES))}
+
+
+def summarise(measured: verify.Measurements) -> verify.Findings:
+    frame = measured["games"]
+    regret, myopic = frame["regret"], frame["regret from rewards"]
+    summary = (
+        f"Each of {len(frame)} finite games of Table 1 is laid out on a grid, with an axis for each part of "
+        "the state and one for the action. At every stage Theorem 2's network is built on the exact Q*, and "
+        f"the action with its largest output is played. The largest regret is {regret.max():.2g}. A network "
+        f"built on the rewards instead loses in {(myopic > ROUNDING).sum()} of the games.\n\n"
+        "This shows that two hidden layers can hold these Q*, not that they can be learned: any function on "
+        "a finite grid is piecewise constant. Of the other entries in the table, Driving Home has no "
+        "decisions, Go has too many states, and the rest have continuous ones."
+    )
+    about = "the network on Q* plays the finite games of Table 1 without regret"
+    caption = "Theorem 2's network on the games of Sutton and Barto. Nonzeros are those of the largest stage."
+    return verify.Findings(
+        summary,
+        [verify.Claim(bounds.get("theorem2"), about, verify.at_most(regret, regret, ROUNDING))],
+        [
+            verify.Control(
+                "the network on the rewards instead of Q*", verify.at_most(myopic, myopic, ROUNDING)
+            )
+        ],
+        tables=[verify.Table.from_frame("games", frame, caption)],
+    )
+
+
+STUDY = verify.Study("games", "Table 1: Theorem 2's network plays the finite games", measure, summarise)
