@@ -195,7 +195,7 @@ def _live(
         raise ValueError(
             f"{where(frame, order[hole.argmax()], action)}: the step has no action and no reward."
         )
-    spare = len(live) - np.count_nonzero(live)
+    spare = int(np.count_nonzero(~live))
     return live, [f"{spare:,} rows follow their episode's last step, as final states or padding."] * (
         spare > 0
     )

@@ -27,26 +27,36 @@ def q_figure(stages: Mapping[int, tuple[pd.DataFrame, pd.DataFrame]]) -> verify.
             _panel(ax, states, results.filter(regex=r"^Q\("))
             ax.set(title=f"Stage {number}", ylabel="Q")
 
-    return verify.Figure("q", "Fitted Q-values in the logged states.", draw, (3.1 * across, 2.7 * down))
+    return verify.Figure("q", "Fitted Q-values in the logged states.", draw, (3.6 * across, 2.7 * down))
 
 
 def _panel(ax: Any, states: pd.DataFrame, q: pd.DataFrame) -> None:
     if len(states) <= NAMED_STATES:
-        x, size, name = np.arange(len(states)), 6, ", ".join(states.columns) or "all episodes"
-        ticks = [_literal(", ".join(map(str, state))) for state in states.to_numpy(dtype=object)]
-        ax.set_xticks(x, ticks, **({"rotation": 45, "ha": "right"} if len("".join(ticks)) > 30 else {}))
-        ax.set_xlim(-0.5, len(x) - 0.5)
+        name = ", ".join(states.columns) or "all episodes"
+        cells = pd.Series([", ".join(map(str, state)) for state in states.to_numpy(dtype=object)])
     else:
         stride = -(-len(states) // MOST_POINTS)
-        states, q, size = states.iloc[::stride], q.iloc[::stride], 2
+        states, q = states.iloc[::stride], q.iloc[::stride]
         name = max(states.columns, key=lambda name: _explained(states[name], q))
         cells = states[name]
-        x = cells.to_numpy(float) if pd.api.types.is_numeric_dtype(cells) else cells.astype(str).map(_literal)
-    for (action, values), marker in zip(q.items(), "os^vD" * q.shape[1], strict=False):
-        ax.plot(x, values, marker, markersize=size, alpha=0.75, label=_literal(action))
+    if pd.api.types.is_numeric_dtype(cells):
+        x = cells.to_numpy(float)
+    else:
+        x, levels = pd.factorize(cells)
+        slant = {"rotation": 45, "ha": "right"} if sum(len(str(level)) + 2 for level in levels) > 40 else {}
+        ax.set_xticks(range(len(levels)), map(_literal, levels), **slant)
+        ax.set_xlim(-0.5, len(levels) - 0.5)
+    # Side by side, so that one action does not hide another.
+    gap = np.diff(np.unique(x)).min(initial=1) * 0.4 / q.shape[1]
+    size = 6 if len(states) <= NAMED_STATES else 2
+    for i, (action, values) in enumerate(q.items()):
+        place = x + gap * (i - (q.shape[1] - 1) / 2)
+        ax.plot(place, values, "os^vD"[i % 5], markersize=size, alpha=0.75, label=_literal(action))
     ax.set_xlabel(_literal(name))
     if q.shape[1] <= 10:
-        ax.legend(markerscale=5 / size)
+        ax.legend(
+            markerscale=5 / size, loc="upper left", bbox_to_anchor=(1, 1), handletextpad=0, borderaxespad=0
+        )
 
 
 def _explained(cells: pd.Series, q: pd.DataFrame) -> float:
