@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 
 from approx.extras import import_extra
 from qdepth.data.trajectories import States, flat
-from qdepth.learn.regression import Arrays, Fit, Regression
+from qdepth.learn.forest import Forest
+from qdepth.learn.regression import Arrays, Fit, Regression, prefixed, unprefixed
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,26 +34,43 @@ class ForeignFit:
         return values
 
     def to_arrays(self) -> dict[str, NDArray]:
-        skops = import_extra("skops.io", "sklearn")
-        data = skops.dumps(self.regressors, compression=ZIP_DEFLATED)
-        _require_trusted(skops, data, "saved")
-        return {"skops": np.frombuffer(data, np.uint8)}
+        arrays = {"n_actions": np.array(len(self.regressors))}
+        for action, regressor in enumerate(self.regressors):
+            arrays |= prefixed(str(action), _stored(regressor))
+        return arrays
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
-        skops, data = import_extra("skops.io", "sklearn"), arrays["skops"].tobytes()
-        try:
-            _require_trusted(skops, data, "loaded")
-        except BadZipFile:
-            raise ValueError("The saved regressor is damaged.") from None
-        return cls(skops.loads(data))
+        return cls([_restored(unprefixed(str(action), arrays)) for action in range(int(arrays["n_actions"]))])
+
+
+def _stored(regressor: Any) -> dict[str, NDArray]:
+    if isinstance(regressor, float):
+        return {"constant": np.array(regressor)}
+    if forest := regressor if isinstance(regressor, Forest) else Forest.of(regressor):
+        return dict(vars(forest))
+    skops = import_extra("skops.io", "sklearn")
+    data = skops.dumps(regressor, compression=ZIP_DEFLATED)
+    _require_trusted(skops, data, "saved")
+    return {"skops": np.frombuffer(data, np.uint8)}
+
+
+def _restored(arrays: Arrays) -> Any:
+    if "skops" not in arrays:
+        return float(arrays["constant"]) if "constant" in arrays else Forest(**arrays)
+    skops, data = import_extra("skops.io", "sklearn"), arrays["skops"].tobytes()
+    try:
+        _require_trusted(skops, data, "loaded")
+    except BadZipFile:
+        raise ValueError("The saved regressor is damaged.") from None
+    return skops.loads(data)
 
 
 def _require_trusted(skops: Any, data: bytes, doing: str) -> None:
     if unknown := skops.get_untrusted_types(data=data):
         raise ValueError(
             f"This regressor cannot be {doing}: skops does not trust {', '.join(unknown)}, so loading it "
-            "could run code. Use one of qdepth's own models, or a regressor that skops trusts."
+            "would be unsafe. Use one of qdepth's own models, or a regressor that skops trusts."
         )
 
 

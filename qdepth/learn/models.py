@@ -21,8 +21,7 @@ if TYPE_CHECKING:
 
 NAMES = (
     "table, histogram:N, linear, polynomial[:DEGREE], piecewise:N[,DEGREE], theorem2:N, theorem3:N,R[,n], "
-    "theorem2-trained:N, theorem3-trained:N,R[,n], mlp[:WIDTH,...], shallow, deep, cnn, forest, "
-    "boosting, blind"
+    "theorem2-trained:N, theorem3-trained:N,R[,n], mlp[:WIDTH,...], shallow, deep, cnn, forest, blind"
 )
 
 
@@ -71,14 +70,13 @@ def _makers(device: str) -> dict[str, Callable[..., Model]]:
         "shallow": lambda: _mlp((256,), device),
         "deep": lambda: _mlp((64,) * 4, device),
         "cnn": lambda: _cnn(device),
-        "forest": lambda: Foreign(_ensembles().ExtraTreesRegressor(50, min_samples_leaf=5)),
-        "boosting": lambda: Foreign(_ensembles().HistGradientBoostingRegressor()),
+        "forest": _forest,
         "blind": lambda: Blind(),
     }
 
 
-def _ensembles() -> Any:
-    return import_extra("sklearn.ensemble", "sklearn")
+def _forest() -> Model:
+    return Foreign(import_extra("sklearn.ensemble", "sklearn").ExtraTreesRegressor(50, min_samples_leaf=5))
 
 
 def _training(device: str) -> Training:
@@ -90,6 +88,8 @@ def _training(device: str) -> Training:
 def _mlp(hidden: tuple[int, ...], device: str) -> Model:
     from qdepth.learn.mlp import MLP
 
+    if any(isinstance(width, float) for width in hidden):
+        raise ValueError(f"A network's widths must be whole numbers; got {hidden}.")
     return MLP(hidden or MLP.hidden, training=_training(device))
 
 
