@@ -39,10 +39,10 @@ def oscillating(K: int, seed: int, device: str) -> float:
 def measure(run: verify.Run) -> Measurements:
     import pandas as pd
 
-    sizes = run.pick([64, 256, 1024, 4096], [128, 512, 2048, 8192, 32768])
+    sizes = run.pick([64, 256, 1024, 4096], [64, 256, 1024, 4096, 16384], [256, 1024, 4096, 16384, 65536])
     seeds = run.pick(6, 12, 40)
     series = [("random", "MLP", d) for d in run.pick([1, 2], [1, 2, 3, 4])]
-    series += run.pick([], [("additive", "MLP", 1), ("additive", "MLP", 2)])
+    series += run.pick([], [("additive", "MLP", 2)])
     sweep = partial(run.sweep, manifold.evaluation, seeds=seeds, H=2, device=run.device)
     frames = [
         sweep(K=sizes, D=AMBIENT, field=field, model=model, d=d).assign(field=field, model=model, d=d)
@@ -53,7 +53,7 @@ def measure(run: verify.Run) -> Measurements:
         frames.append(
             sweep(K=[32, 128, 512, 2048], D=4, model="CNN", d=1).assign(field="random", model="CNN", d=1)
         )
-    fast = run.sweep(oscillating, seeds=seeds, K=run.pick([256, 1024, 4096, 16384], sizes), device=run.device)
+    fast = run.sweep(oscillating, seeds=seeds, K=[256, 1024, 4096, 16384], device=run.device)
     return {"fixed": pd.concat(frames, ignore_index=True), "oscillating": fast}
 
 
