@@ -39,12 +39,14 @@ class Network(nn.Module):
             self.head.weight.data.clamp_(-self.tau / spread, self.tau / spread)
             self.head.bias.data.clamp_((-self.tau - level) / spread, (self.tau - level) / spread)
 
-    def allows(self, slopes: NDArray, intercept: float) -> bool:
-        """Whether an output with these weights lies in the class."""
-        return max(np.abs(slopes).max(), abs(intercept)) <= self.tau
+    def read(self) -> dict[str, NDArray]:
+        """A copy of the weights, as plain arrays."""
+        return {name: parameter.numpy(force=True).copy() for name, parameter in self.named_parameters()}
 
-    def nearest_constant(self, level: float) -> float:
-        return min(max(level, -self.tau), self.tau)
+    def write(self, weights: Arrays) -> None:
+        """Take on weights that `read` gave."""
+        for name, parameter in self.named_parameters():
+            parameter.data.copy_(torch.from_numpy(weights[name]))
 
 
 class _Affine(nn.Module):

@@ -14,8 +14,11 @@ def ridge(features: NDArray, targets: NDArray, weights: NDArray, stages: int = 1
     of a recursion biases add up, while noise averages out.
     """
     n, shares = len(targets), weights / weights.sum()
-    centre, level = shares @ features, shares @ targets
-    design, response = (features - centre) * np.sqrt(shares)[:, None], (targets - level) * np.sqrt(shares)
+    design, roots = features.astype(float), np.sqrt(shares)
+    centre, level = shares @ design, shares @ targets
+    design -= centre
+    design *= roots[:, None]
+    response = (targets - level) * roots
     spectrum, basis = np.linalg.eigh(design.T @ design)
     if n < 4 or spectrum.mean() <= 1e-12 * (centre @ centre):
         return np.zeros(len(centre)), float(level)

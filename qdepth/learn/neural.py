@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import copy
 import json
 import math
 from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor
 
 from qdepth.data.trajectories import States
 from qdepth.learn.architectures import Network, build, restore
@@ -19,7 +18,7 @@ from qdepth.learn.last_layer import ridge
 from qdepth.learn.regression import Arrays, Fit, Regression, prefixed, unprefixed
 from qdepth.learn.scaling import Scaling
 from qdepth.learn.soap import Soap
-from qdepth.learn.training import Training, outputs, snapshot, train
+from qdepth.learn.training import Training, outputs, train
 
 POOLING = 0.6
 """Each of T stages that go on from one another gets T^-POOLING of the updates of a lone regression."""
@@ -30,13 +29,15 @@ class Progress:
     """Where training stopped, for the stage before to go on from.
 
     Attributes:
-        head: The last layer as the gradient left it. The exact one has large weights that cancel,
+        workbench: A network that the stages share, as copying one costs more than a few updates.
+        weights: As the gradient left them. The exact last layer has large weights that cancel,
             which makes it a poor start.
         widest: The largest spread of targets so far.
     """
 
+    workbench: Network
+    weights: Arrays
     optimiser: Soap
-    head: dict[str, Tensor]
     widest: float
 
 
@@ -50,7 +51,8 @@ class NeuralFit:
         fitted: The values on the states that were fitted, which saves the recursion a pass.
     """
 
-    network: Network = field(repr=False)
+    design: dict[str, Any]
+    weights: Arrays = field(repr=False)
     scaling: Scaling = field(repr=False)
     level: float
     spread: float
@@ -59,32 +61,38 @@ class NeuralFit:
     progress: Progress | None = field(default=None, repr=False)
     fitted: NDArray | None = field(default=None, repr=False)
 
+    @cached_property
+    def network(self) -> Network:
+        """The torch module, on the CPU."""
+        return restore(self.design, self.weights)
+
     def predict(self, states: States) -> NDArray:
         inputs = self.scaling(states)
         return self.in_units(outputs(self.network, inputs) if self.spread else np.zeros((len(inputs), 1)))
 
     def in_units(self, raw: NDArray) -> NDArray:
         """The network's outputs as Q-values."""
-        bound = self.network.design.get("bound", np.inf)
-        return np.where(
-            self.seen, np.clip(self.level + self.spread * raw.astype(float), -bound, bound), np.nan
-        )
+        bound = self.design.get("bound", np.inf)
+        values = np.clip(self.level + self.spread * raw.astype(float), -bound, bound)
+        return np.where(self.seen, values, np.nan)
 
     def to_arrays(self) -> dict[str, NDArray]:
-        weights = {name: value.cpu().numpy() for name, value in self.network.state_dict().items()}
         return {
-            "design": np.array(json.dumps(self.network.design)),
+            "design": np.array(json.dumps(self.design)),
             "units": np.array([self.level, self.spread]),
             "seen": self.seen,
             **prefixed("scaling", self.scaling.to_arrays()),
-            **prefixed("weights", weights),
+            **prefixed("weights", self.weights),
         }
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
-        network = restore(json.loads(str(arrays["design"])), unprefixed("weights", arrays))
+        design = json.loads(str(arrays["design"]))
+        weights = restore(design, unprefixed("weights", arrays)).read()
         level, spread = arrays["units"].tolist()
-        return cls(network, Scaling.from_arrays(unprefixed("scaling", arrays)), level, spread, arrays["seen"])
+        return cls(
+            design, weights, Scaling.from_arrays(unprefixed("scaling", arrays)), level, spread, arrays["seen"]
+        )
 
 
 def fit_network(
@@ -96,35 +104,38 @@ def fit_network(
     spread = math.sqrt(np.average((problem.targets - level) ** 2, weights=weights))
     seen = np.bincount(problem.actions, minlength=problem.n_actions) > 0
     design = {**design, "outputs": problem.n_actions}
-    if isinstance(later, NeuralFit) and later.network.design == design and (progress := later.progress):
-        network = copy.deepcopy(later.network)
-        network.head.load_state_dict(progress.head)
+    if isinstance(later, NeuralFit) and later.design == design and (progress := later.progress):
+        network = progress.workbench
+        network.write(progress.weights)
         scaling = later.scaling if later.scaling.suits(scaling) else scaling
     else:
         network, progress = build(design, problem.seed).to(training.device), None
     if spread <= 1e-12 * abs(level):
-        return NeuralFit(network, scaling, network.nearest_constant(level), 0.0, seen, progress=progress)
+        constant = min(max(level, -network.tau), network.tau)
+        return NeuralFit(design, network.read(), scaling, constant, 0.0, seen, progress=progress)
 
-    optimiser, widest = Soap(list(network.parameters())), spread
     if progress:
         optimiser, widest = progress.optimiser.copy(), max(progress.widest, spread)
         training = _share(training, problem.horizon, widest / spread)
-    inputs, targets = scaling(problem.states), (problem.targets - level) / spread
+    else:
+        optimiser, widest = Soap(list(network.parameters())), spread
+    scaled = replace(problem, states=scaling(problem.states), targets=(problem.targets - level) / spread)
     network.project(level, spread)
     trained = train(
         network,
-        inputs,
-        targets,
+        scaled.states,
+        scaled.targets,
         actions=problem.actions,
         weights=weights,
         training=training,
         seed=int(np.random.SeedSequence([problem.seed, problem.stage]).generate_state(1)[0]),
-        after_update=lambda: network.project(level, spread),
+        after_update=partial(network.project, level, spread),
         optimiser=optimiser,
     )
-    progress = Progress(optimiser, snapshot(network.head), widest)
-    fit = NeuralFit(network, scaling, level, spread, seen, trained.updates, progress)
-    return _solve_head(fit, replace(problem, states=inputs, targets=targets), weights)
+    progress = Progress(network, network.read(), optimiser, widest)
+    raw = _solve_head(network, scaled, weights, level, spread)
+    fit = NeuralFit(design, network.read(), scaling, level, spread, seen, trained.updates, progress)
+    return replace(fit, fitted=fit.in_units(raw))
 
 
 def _share(training: Training, horizon: int, narrowing: float) -> Training:
@@ -141,14 +152,16 @@ def _share(training: Training, horizon: int, narrowing: float) -> Training:
 
 
 @torch.no_grad()
-def _solve_head(fit: NeuralFit, scaled: Regression, weights: NDArray) -> NeuralFit:
-    """Correct the last layer, in place, by a ridge fit to its residuals on all rows."""
-    head, features = fit.network.head, outputs(fit.network.body, scaled.states)
+def _solve_head(
+    network: Network, scaled: Regression, weights: NDArray, level: float, spread: float
+) -> NDArray:
+    """Correct the last layer by a ridge fit to its residuals on all rows, and return its values on them."""
+    head, features = network.head, outputs(network.body, scaled.states)
     residuals = scaled.targets - outputs(head, features)[np.arange(len(features)), scaled.actions]
     for action, rows in scaled.by_action():
-        slopes, intercept = ridge(features[rows], residuals[rows], weights[rows], scaled.horizon)
+        slopes, intercept = ridge(features.take(rows, axis=0), residuals[rows], weights[rows], scaled.horizon)
         slopes += head.weight[action].cpu().numpy()
         intercept += float(head.bias[action])
-        if fit.network.allows(fit.spread * slopes, fit.level + fit.spread * intercept):
+        if max(spread * np.abs(slopes).max(), abs(level + spread * intercept)) <= network.tau:
             head.weight[action], head.bias[action] = torch.from_numpy(slopes), intercept
-    return replace(fit, fitted=fit.in_units(outputs(head, features)))
+    return outputs(head, features)

@@ -127,13 +127,13 @@ def train(
     ceiling = BLOW_UP * max(start.mean(), loss.variance) or math.inf
     if training.updates is not None:
         return Trained(training.updates, float(advance(training.updates).mean()))
-    best, kept, used = start, snapshot(module), 0
+    best, kept, used = start, _snapshot(module), 0
     while True:
         updates = min(used or min(FIRST_ROUND, training.min_updates), training.max_updates - used)
         latest, used = advance(updates), used + updates
         gain, noise = (best - latest).mean(), (best - latest).std() / math.sqrt(len(held))
         if gain > 0:
-            best, kept = latest, snapshot(module)
+            best, kept = latest, _snapshot(module)
         stalled = gain <= max(noise, training.tolerance * loss.variance)
         if used >= training.max_updates or (stalled and used >= training.min_updates):
             break
@@ -145,12 +145,13 @@ def train(
 
 def outputs(module: nn.Module, inputs: States) -> NDArray:
     """The module's values on all rows, computed in chunks small enough to stay in the cache."""
-    module.eval()
+    if module.training:
+        module.eval()
     like = next(module.parameters())
     rows = int(np.clip(CHUNK_NUMBERS // max(1, math.prod(inputs.shape[1:])), 1, CHUNK_ROWS))
     with torch.inference_mode():
         chunks = [module(_tensor(inputs[i : i + rows], like)) for i in range(0, max(1, len(inputs)), rows)]
-        return torch.cat(chunks).cpu().numpy()
+        return (torch.cat(chunks) if len(chunks) > 1 else chunks[0]).cpu().numpy()
 
 
 class _SquaredLoss:
@@ -210,8 +211,7 @@ def _batches(rows: NDArray, size: int, rng: np.random.Generator) -> Iterator[NDA
         )
 
 
-def snapshot(module: nn.Module) -> dict[str, Tensor]:
-    """A copy of the weights that later updates leave alone."""
+def _snapshot(module: nn.Module) -> dict[str, Tensor]:
     return {name: value.clone() for name, value in module.state_dict().items()}
 
 
