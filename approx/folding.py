@@ -52,7 +52,8 @@ def signed_squares(
     weights, kept = np.array(signs, dtype=float), list(carried)
     # The running total passes through ReLUs, so it is lifted by the most that it can fall below zero.
     lift = float(np.sum(weights < 0))
-    width, total = 1.0, []
+    width = 1.0
+    total: list[Array] = []
     for _ in range(int(math.log2(pieces // last))):
         values, above, sums, forms = circuit.relu(values, values - width / 2 * circuit.one, total, kept)
         total = [(sums[0] if total else lift * circuit.one) + 2 * width * weights @ above]

@@ -60,9 +60,9 @@ class Layer:
             )
         if not (np.isfinite(matrix.data).all() and np.isfinite(offsets).all()):
             raise ValueError("Weights and biases must be finite; found NaN or infinity.")
-        matrix.data, matrix.indices, matrix.indptr = map(
-            _immutable, (matrix.data, matrix.indices, matrix.indptr)
-        )
+        self._arrays = tuple(map(_immutable, (matrix.indptr, matrix.indices, matrix.data)))
+        matrix.indptr, matrix.indices, matrix.data = self._arrays
+        self._n_inputs = int(matrix.shape[1])
         self._weight = matrix
         self._bias = _immutable(offsets)
         self._column = self._bias[:, None]
@@ -87,7 +87,7 @@ class Layer:
     @property
     def n_inputs(self) -> int:
         """The number of values that the layer reads."""
-        return int(self._weight.shape[1])
+        return self._n_inputs
 
     @property
     def n_outputs(self) -> int:
@@ -104,23 +104,19 @@ class Layer:
 
         Each unit sums its products in the order of their columns, then its bias, then any weight @ offsets.
         """
-        result = np.zeros((len(self._bias), columns.shape[1]))
-        self._add_product(columns, result)
+        n_inputs, k = columns.shape
+        if n_inputs != self._n_inputs or (offsets is not None and offsets.shape != columns.shape):
+            raise ValueError(f"Columns and their offsets must have shape ({self._n_inputs}, k); got {columns.shape}.")
+        # These are the loops behind scipy's `@`, whose checks take longer than the product on a few points.
+        result = np.zeros((len(self._bias), k))
+        if k == 1:
+            csr_matvec(len(result), n_inputs, *self._arrays, columns, result)
+        else:
+            csr_matvecs(len(result), n_inputs, k, *self._arrays, columns, result)
         result += self._column
         if offsets is not None:
-            self._add_product(offsets, result)
+            csr_matvecs(len(result), n_inputs, k, *self._arrays, offsets, result)
         return result
-
-    def _add_product(self, columns: Array, result: Array) -> None:
-        # The loops behind scipy's `@`. On a few points its checks take longer than the product.
-        matrix, (n_inputs, k) = self._weight, columns.shape
-        if n_inputs != matrix.shape[1] or k != result.shape[1]:
-            raise ValueError(f"Expected shape ({matrix.shape[1]}, {result.shape[1]}); got {columns.shape}.")
-        arrays = matrix.indptr, matrix.indices, matrix.data, columns, result
-        if k == 1:
-            csr_matvec(len(result), n_inputs, *arrays)
-        else:
-            csr_matvecs(len(result), n_inputs, k, *arrays)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Layer):

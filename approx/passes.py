@@ -11,18 +11,21 @@ from .layer import Array, Layer
 TILE_VALUES = 1 << 16
 MIN_TILE_POINTS = 128
 MAX_TILE_VALUES = 1 << 23
+# numpy converts a Python 0.0 anew at every call.
+ZERO = np.zeros(())
 
 
 def float_pass(layers: Sequence[Layer], points: Array, offsets: Array | None = None) -> Array:
     """Outputs of shape (k, outputs) at points + offsets, computed a tile of points at a time."""
-    step = 1 if len(points) == 1 else tile_points(layers)
+    if len(points) == 1 or len(points) <= (step := tile_points(layers)):
+        columns = layers[0].affine(points.T, None if offsets is None else offsets.T)
+        for layer in layers[1:]:
+            columns = layer.affine(np.maximum(columns, ZERO, out=columns))
+        return columns.T
     outputs = np.empty((len(points), layers[-1].n_outputs))
     for start in range(0, len(points), step):
         rows = slice(start, start + step)
-        columns = layers[0].affine(points[rows].T, None if offsets is None else offsets[rows].T)
-        for layer in layers[1:]:
-            columns = layer.affine(np.maximum(columns, 0.0, out=columns))
-        outputs[rows] = columns.T
+        outputs[rows] = float_pass(layers, points[rows], None if offsets is None else offsets[rows])
     return outputs
 
 

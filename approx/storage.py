@@ -74,6 +74,7 @@ def _version(archive: NpzFile) -> int | None:
     """The format version, or None for an archive of something else."""
     if "format" not in archive:
         return None
+    assert archive.zip is not None
     for member in archive.zip.infolist():
         if member.file_size > MAX_ARRAY_BYTES:
             raise ValueError(f"{member.filename} is larger than a network of {MAX_SIZE:,} weights needs")
@@ -100,7 +101,8 @@ def _network(arrays: dict[str, NDArray[Any]]) -> ReluNetwork:
     ):
         raise ValueError("its arrays disagree in length")
     starts = np.concatenate([[0], np.cumsum(row_lengths)])
-    layers, row = [], 0
+    layers: list[Layer] = []
+    row = 0
     for n_inputs, n_outputs in zip(sizes[:-1].tolist(), sizes[1:].tolist(), strict=True):
         pointers = starts[row : row + n_outputs + 1]
         entries = slice(pointers[0], pointers[-1])

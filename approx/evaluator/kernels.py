@@ -42,13 +42,13 @@ def _new_tile(program: Program) -> Array:
 
 @njit(cache=True)
 def _run_tile(program: Program, tile: Array) -> None:
-    total = zeros()  # type: ignore[call-arg]
+    total: Any = zeros()
     for term in program.terms:
-        total = add_product(total, term.weight, tile, term.source)  # type: ignore[call-arg]
+        total = add_product(total, term.weight, tile, term.source)
         if term.target != SCRAP:
             floor = 0.0 if term.target < program.first_linear else -np.inf
-            store(total, floor, tile, term.target)  # type: ignore[call-arg]
-            total = zeros()  # type: ignore[call-arg]
+            store(total, floor, tile, term.target)
+            total = zeros()
 
 
 @njit(cache=True, nogil=True)

@@ -12,8 +12,11 @@ from .terms import FIRST_INPUT, ONE, SCRAP, TERM, Program
 
 # The leaf where every output is 0, and the leaf whose points need the whole network.
 SILENT, UNPRUNED = 0, 1
-MAX_TABLE = 1 << 23
+MAX_TABLE = 1 << 24
+MAX_LEAF_TERMS = 1 << 22
 MAX_LEAF_VALUES = 1 << 22
+# A box is thin if fewer points than this are expected in it.
+THIN = 1e-3
 
 
 class Tree(NamedTuple):
@@ -99,60 +102,57 @@ def _drop_unread(terms: NDArray[Any], read: NDArray[np.bool_]) -> int:
 
 
 @njit(cache=True, nogil=True)
-def grow(program: Program, axes: Axes, low: Array, high: Array, horizon: float, max_leaf: float) -> Tree:
+def grow(program: Program, axes: Axes, low: Array, high: Array, horizon: float, max_leaf: float) -> Tree | None:
     """Halve boxes, one axis after another, while one of `horizon` uniform points is likely to visit them.
 
-    Boxes stay UNPRUNED if they keep over `max_leaf` terms, or once the time or memory allowed is spent.
+    Boxes that keep over `max_leaf` terms stay UNPRUNED. Gives None if the tree takes too much time or memory.
     """
     n, d, n_outputs = len(program.terms), len(axes.counts), program.n_slots - program.first_output
     # Pages of these arrays that are never written take no memory.
-    stack, kept = np.empty(4 * n, TERM), np.empty(max(1 << 22, 4 * n), TERM)
+    stack, kept = np.empty(4 * n, TERM), np.empty(MAX_LEAF_TERMS + 4 * n, TERM)
     table = np.empty(MAX_TABLE, np.int32)
     constants = np.zeros((2 + MAX_LEAF_VALUES // n_outputs, n_outputs if _is_final(program) else 0))
     starts = np.zeros(len(constants) + 1, np.int64)
     read = np.zeros(program.n_slots, np.bool_)
     for position in range(n):
         stack[position] = program.terms[position]
-    n_leaves, n_entries, budget = 2, axes.counts[0], n * horizon / 32
+    n_leaves, n_entries = 2, axes.counts[0]
+    # Faces and thin ramps are seldom met by chance but often on purpose, so they get a share of the memory.
+    time_left, room_for_thin = n * max(horizon / 32, 128), len(kept) // 4
 
     # A box: its axis, its intervals there, its row, its parent's terms, and its share of the earlier axes.
     boxes = [(0, 0, axes.counts[0], 0, 0, n, 1.0)]
     while boxes:
         axis, first, last, row, begin, end, share = boxes.pop()
-        table[row + first : row + last] = ~UNPRUNED
-        budget -= end - begin
-        if budget < 0:
-            continue
         slot = FIRST_INPUT + axis
         low[slot], high[slot] = axes.edges[axis, first], np.nextafter(axes.edges[axis, last], 0.0)
         low[slot + 1 : FIRST_INPUT + d], high[slot + 1 : FIRST_INPUT + d] = 0.0, 1.0
         size = prune(program, stack[begin:end], low, high, read, stack[end:])
-        terms = stack[end : end + size]
+        terms, time_left = stack[end : end + size], time_left - (end - begin)
         # Only a clearly shorter list replaces the parent's, which bounds the height of the stack.
         if 3 * size <= 2 * (end - begin):
             begin, end = end, end + size
         volume = share * (axes.edges[axis, last] - axes.edges[axis, first])
-        visited = volume * horizon >= 1
+        visited, thin = volume * horizon >= 1, volume * horizon < THIN
         if visited and read[slot] and last - first > 1:
             middle = (first + last) // 2
             boxes.append((axis, middle, last, row, begin, end, share))
             boxes.append((axis, first, middle, row, begin, end, share))
-        elif (
-            visited
-            and read[slot + 1 : FIRST_INPUT + d].any()
-            and n_entries + axes.counts[axis + 1] <= MAX_TABLE
-        ):
+        elif visited and read[slot + 1 : FIRST_INPUT + d].any():
             table[row + first : row + last] = n_entries
             boxes.append((axis + 1, 0, axes.counts[axis + 1], n_entries, begin, end, volume))
             n_entries += axes.counts[axis + 1]
-        elif size == 0:
-            table[row + first : row + last] = ~SILENT
-        elif size <= max_leaf and n_leaves < len(constants) and starts[n_leaves] + size <= len(kept):
+        elif size == 0 or size > max_leaf or (thin and size > room_for_thin):
+            table[row + first : row + last] = ~UNPRUNED if size else ~SILENT
+        elif n_leaves == len(constants) or starts[n_leaves] + size > len(kept):
+            return None
+        else:
             table[row + first : row + last] = ~n_leaves
-            starts[n_leaves + 1] = starts[n_leaves] + _keep(
-                program, terms, kept[starts[n_leaves] :], constants[n_leaves]
-            )
-            n_leaves += 1
+            stored = _keep(program, terms, kept[starts[n_leaves] :], constants[n_leaves])
+            starts[n_leaves + 1] = starts[n_leaves] + stored
+            n_leaves, room_for_thin = n_leaves + 1, room_for_thin - thin * stored
+        if time_left < 0 or n_entries > MAX_TABLE:
+            return None
     return Tree(
         table[:n_entries].copy(),
         starts[: n_leaves + 1].copy(),

@@ -48,7 +48,8 @@ class Router:
         """The kept plan, or a new one if the offsets reach further than it allows."""
         plan = self.plans.get(reach is None)
         if plan and plan.reach and reach and not plan.reach[0] <= reach[0] <= reach[1] <= plan.reach[1]:
-            plan, reach = None, (min(reach[0], plan.reach[0]), max(reach[1], plan.reach[1]))
+            reach = min(reach[0], plan.reach[0]), max(reach[1], plan.reach[1])
+            plan = None
         if plan is None:
             from .plan import Plan
 

@@ -3,6 +3,7 @@ import pickle
 import subprocess
 import sys
 import tracemalloc
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -126,7 +127,7 @@ def test_a_dense_network_is_left_unpruned():
     sizes = [3, 40, 40, 2]
     layers = [
         approx.Layer(rng.normal(size=(b, a)), rng.normal(size=b))
-        for a, b in zip(sizes, sizes[1:], strict=False)
+        for a, b in pairwise(sizes)
     ]
     net, x = approx.ReluNetwork(layers), rng.normal(size=(20_001, 3))
     same(net(x), scipy_pass(net, x))
