@@ -63,9 +63,7 @@ def peak_gigabytes(episodes: Episodes) -> float:
 
 
 def main() -> None:
-    print(
-        "| episodes | stages | states × actions | qdepth, s | ns a transition | GB with input | pandas, s | ratio |"
-    )
+    print("| episodes | stages | pairs | qdepth, s | ns a step | GB, with input | pandas, s | ratio |")
     print("|---:|---:|---:|---:|---:|---:|---:|---:|")
     for m, horizon, n_states, n_actions in CASES:
         rng, shape = np.random.default_rng(0), (m, horizon)
@@ -73,8 +71,9 @@ def main() -> None:
         (seconds, value), (peer_seconds, peer_value) = timed(ours, episodes), timed(group_by, episodes)
         np.testing.assert_allclose(value, peer_value)
         print(
-            f"| {m:,} | {horizon} | {n_states:,} × {n_actions} | {seconds:.3f} | {1e9 * seconds / m / horizon:.1f} "
-            f"| {peak_gigabytes(episodes):.2f} | {peer_seconds:.3f} | {peer_seconds / seconds:.1f}× |"
+            f"| {m:,} | {horizon} | {n_states:,} × {n_actions} | {seconds:.3f} "
+            f"| {1e9 * seconds / m / horizon:.1f} | {peak_gigabytes(episodes):.2f} | {peer_seconds:.3f} "
+            f"| {peer_seconds / seconds:.1f}× |"
         )
 
 

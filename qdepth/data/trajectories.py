@@ -17,6 +17,12 @@ ENDED = -1
 CUT = -2
 """The successor of a row whose sequel was not logged. Its state is valued, but the row is not fitted."""
 
+MAX_LEVELS = 64
+"""Fractional actions with more distinct values than this are continuous."""
+
+MAX_NUMBERS = 2**28
+"""The most numbers that histories, or one array of a model, may hold: 2 GB of them."""
+
 Labels = int | Sequence[Any] | None
 
 
@@ -173,6 +179,12 @@ class Trajectories:
 
         A finite action enters as indicators of all labels but the first.
         """
+        widths = np.cumsum([np.prod(stage.states.shape[1:]) + stage.n_actions for stage in self.stages])
+        if widths @ [*map(len, self.stages)] > MAX_NUMBERS:
+            raise ValueError(
+                f"The histories of {self.horizon} stages would hold more than the limit of {MAX_NUMBERS:,} "
+                "numbers. Put what matters of the past into the state instead."
+            )
         stages = [self.stages[0]]
         for number, stage in enumerate(self.stages[1:], start=2):
             earlier = stages[-1]
@@ -206,7 +218,7 @@ class Trajectories:
             actions: Shape (m, T), or (m, T, k) for continuous actions.
             rewards: Shape (m, T).
             labels: The actions on offer, or their number; `actions` then holds indices into them.
-                By default they are the distinct values in `actions`.
+                By default they are the distinct values in `actions`, unless those are many and fractional.
             lengths: The number of steps of each episode, shape (m,). The padding is never read.
             timed_out: Which episodes were cut short rather than terminated, shape (m,).
         """
@@ -344,7 +356,7 @@ def _survivor_weights(successors: NDArray, lost: NDArray) -> NDArray | None:
     going = successors >= 0
     if not (lost.any() and (successors == ENDED).any()):
         return None
-    return np.where(going, 1 + lost.sum() / going.sum(), 1.0)
+    return np.where(going, 1 + lost.sum() / going.sum(), 1.0 - lost)
 
 
 def _by_stage(values: NDArray, dtype: type | None = None) -> NDArray:
@@ -370,6 +382,8 @@ def _code_actions(actions: NDArray, labels: Labels, continuous: bool) -> tuple[N
         codes, names = pd.factorize(actions.ravel(), sort=True)
         if (codes < 0).any():
             raise ValueError("Some actions are missing. Give `lengths` if they are padding.")
+        if len(names) > MAX_LEVELS and names.dtype.kind == "f" and (names % 1).any():
+            return actions[..., None].astype(float), None
         return codes.reshape(actions.shape), tuple(names.tolist())
     return actions, tuple(range(labels) if isinstance(labels, int | np.integer) else labels)
 

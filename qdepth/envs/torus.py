@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from qdepth.data.trajectories import Trajectories
+from qdepth.data.trajectories import MAX_NUMBERS, Trajectories
 from qdepth.envs.waves import Waves
 
 DRIFTS = np.array([0.0, 0.25])
@@ -17,7 +17,7 @@ DRIFTS = np.array([0.0, 0.25])
 DIFFUSION = 0.15
 """The standard deviation of a step's Gaussian noise, whose smoothing gives Bellman completeness."""
 
-MAX_AMBIENT, MAX_NUMBERS = 100_000, 2**27
+MAX_AMBIENT = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,8 +87,8 @@ class Torus:
 
     def logs(self, samples: int, rng: np.random.Generator) -> Trajectories:
         """K fresh transitions at each step, as the theorem assumes."""
-        if not 0 < 2 * samples * self.horizon * self.ambient <= MAX_NUMBERS:
-            raise ValueError(f"samples × horizon × ambient must be from 1 to {MAX_NUMBERS // 2:,}.")
+        if not 0 < 4 * samples * self.horizon * self.ambient <= MAX_NUMBERS:
+            raise ValueError(f"samples × horizon × ambient must be from 1 to {MAX_NUMBERS // 4:,}.")
         steps = []
         for _ in range(self.horizon):
             points, actions = rng.random((samples, self.dimension)), rng.choice(2, samples, p=self.behaviour)

@@ -49,15 +49,12 @@ class Forest:
         sizes = [tree.node_count for tree in trees]
         roots = np.cumsum(sizes) - sizes
         children = np.vstack([np.column_stack([tree.children_left, tree.children_right]) for tree in trees])
-        return cls(
-            roots,
-            np.where(children < 0, -1, children + np.repeat(roots, sizes)[:, None]),
-            *(
-                np.concatenate([getattr(tree, name).ravel() for tree in trees])
-                for name in ("feature", "threshold", "value")
-            ),
-            np.array(regressor.n_features_in_),
+        children = np.where(children < 0, -1, children + np.repeat(roots, sizes)[:, None])
+        features, thresholds, values = (
+            np.concatenate([getattr(tree, name).ravel() for tree in trees])
+            for name in ("feature", "threshold", "value")
         )
+        return cls(roots, children, features, thresholds, values, np.array(regressor.n_features_in_))
 
     def predict(self, points: NDArray) -> NDArray:
         if points.shape[1] != self.n_features:

@@ -9,14 +9,11 @@ from typing import Protocol, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from qdepth.data.trajectories import States, flat
+from qdepth.data.trajectories import MAX_NUMBERS, States, flat
 
 __all__ = ["Arrays", "Fit", "Model", "Regression", "flat", "prefixed", "require_size", "unprefixed"]
 
 Arrays = Mapping[str, NDArray]
-
-MAX_NUMBERS = 2**28
-"""The most numbers that one array of a model may hold: 2 GB of them."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -173,6 +173,7 @@ def _trained(
     """The network after gradient steps on all its weights, none of its zeros among them."""
     if training is None or not np.ptp(own.targets):
         return network
+    from approx.export.torch_module import SparseLinear
     from qdepth.learn.training import train
 
     size = float(np.abs(own.targets).max())
@@ -181,8 +182,9 @@ def _trained(
     steps = replace(training, rate=training.rate * ramp)
     train(module, own.states, own.targets / size, weights=own.weights, training=steps, seed=own.seed)
     layers = []
-    for linear in list(module.cpu())[::2]:
-        weight, bias = linear.weight.detach().numpy(), linear.bias.detach().numpy()
-        shape = linear.out_features, linear.in_features
-        layers.append(approx.Layer(sparse.coo_array((weight, (linear.rows, linear.columns)), shape), bias))
+    for linear in module.cpu():
+        if isinstance(linear, SparseLinear):
+            entries = linear.weight.detach().numpy(), (linear.rows, linear.columns)
+            weight = sparse.coo_array(entries, (linear.out_features, linear.in_features))
+            layers.append(approx.Layer(weight, linear.bias.detach().numpy()))
     return approx.scale(approx.ReluNetwork(layers), size)

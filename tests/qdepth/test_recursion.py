@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from qdepth.data.trajectories import Trajectories
+from qdepth.data.trajectories import ENDED, Stage, Trajectories
 from qdepth.learn.backup import NO_ACTION, sampled
 from qdepth.learn.linear import Polynomial
 from qdepth.learn.recursion import fit_q
@@ -152,6 +152,30 @@ def test_continuous_actions_give_the_linear_quadratic_value():
     assert q.values(1, [2.0], [[1.0]]).item() == pytest.approx(-5)
     with pytest.raises(ValueError, match="finitely many actions"):
         fit_q(logs, "linear")
+
+
+def test_doses_are_continuous_when_they_hardly_repeat():
+    doses = np.random.default_rng(0).random((200, 1))
+    assert fit_q(Trajectories.from_arrays(0 * doses, doses, 2 * doses), policy=[0.25]).value == pytest.approx(
+        0.5
+    )
+    assert Trajectories.from_arrays(0 * doses, doses.round() / 2, doses).stages[0].labels == (0, 0.5)
+
+
+def test_action_sets_and_state_dimensions_may_differ_by_stage():
+    first = Stage(
+        np.zeros(3), np.array([0, 0, 1]), np.ones(3), np.array([1, 0, ENDED]), ("go", "stop"), np.arange(3)
+    )
+    second = Stage(
+        np.eye(2),
+        np.array([2, 0]),
+        np.array([4.0, 2.0]),
+        np.full(2, ENDED),
+        ("x", "y", "z"),
+        np.array([1, 0]),
+    )
+    q = fit_q(Trajectories([first, second]), "table")
+    assert (q.values(0, [0]).tolist(), q.greedy(1, np.eye(2)).tolist()) == ([[4, 1]], [2, 0])
 
 
 def test_fresh_transitions_are_joined_by_their_states():
