@@ -11,6 +11,7 @@ from random import Random
 from typing import Any
 
 import hypothesis
+import numpy as np
 from hypothesis.errors import NoSuchExample, Unsatisfiable
 
 import approx
@@ -26,6 +27,10 @@ Claimed = bounds.Bound | Callable[..., float]
 Builder = Callable[..., approx.ReluNetwork]
 
 MAX_EXAMPLES = 1_000_000
+SHRINKING_CASES = 150
+"""How many more cases are measured once one has failed."""
+ROUNDING = 1e-12
+"""An error may pass its bound by this share of the target's size: stored weights are rounded too."""
 ROUGH, FINE = 0.05, 0.002
 """The relative accuracies of a first measurement, and of a second where the first is too close to call."""
 
@@ -59,8 +64,8 @@ class Counterexample:
 
     def __str__(self) -> str:
         return (
-            f"The error is {self.error:.4g} where the bound allows {self.claimed:.4g}.\n"
-            f"Exact arithmetic gives at least {self.confirmation.lower:.4g} ({self.confirmation.method}).\n"
+            f"The error is {self.error:.3g} where the bound allows {self.claimed:.3g}.\n"
+            f"Exact arithmetic gives at least {self.confirmation.lower:.3g} ({self.confirmation.method}).\n"
             f"Replay with: {self.case.code()}"
         )
 
@@ -150,6 +155,7 @@ def falsify(
             )
             if search.refutes(case, exactly=True):
                 break
+            search.most_trials = math.inf
     except NoSuchExample:
         return search.result(None)
     except Unsatisfiable:
@@ -167,6 +173,12 @@ def _claimed(bound: Claimed | str) -> Claimed:
         if bound.lower() in {b.name.lower() for b in bounds.catalogue()}
         else bounds.parse(bound)
     )
+
+
+def _limit(case: Case, claimed: float) -> float:
+    target = case.target
+    inside = np.vstack([target.cells + share for share in (0.1, 0.5, 0.8)]) / target.n_cells
+    return claimed + ROUNDING * float(np.abs(target(inside)).max(initial=0))
 
 
 @dataclass
@@ -187,17 +199,22 @@ class _Search:
     construction: Builder
     trials: dict[str, _Trial] = field(default_factory=dict)
     first_refusal: str = ""
+    most_trials: float = math.inf
 
     def admits(self, case: Case) -> bool:
+        if len(self.trials) >= self.most_trials and case.code() not in self.trials:
+            return False
         return self._trial(case).outcome != "skipped"
 
     def refutes(self, case: Case, exactly: bool) -> bool:
         trial = self._trial(case)
         if exactly and trial.outcome == "suspect":
             net = case.call(self.construction)
-            trial.confirmation = confirm(net, case.target, case.settings["p"], trial.claimed)
+            trial.confirmation = confirm(net, case.target, case.settings["p"], _limit(case, trial.claimed))
             trial.outcome = "confirmed" if trial.confirmation else "undecided"
-        return trial.outcome in ("suspect", "confirmed")
+        if failed := trial.outcome in ("suspect", "confirmed"):
+            self.most_trials = min(self.most_trials, len(self.trials) + SHRINKING_CASES)
+        return failed
 
     def result(self, case: Case | None) -> Falsification:
         found = None
@@ -206,7 +223,9 @@ class _Search:
                 case, trial.claimed, trial.error, trial.confirmation, self.bound, self.construction
             )
         count = Counter(trial.outcome for trial in self.trials.values())
-        ratios = [t.error / t.claimed for t in self.trials.values() if t.outcome == "passed" and t.error]
+        ratios = [
+            t.error / t.claimed for t in self.trials.values() if t.outcome == "passed" and t.error < t.claimed
+        ]
         undecided = count["undecided"] + (0 if found else count["suspect"])
         return Falsification(
             found, count["passed"], undecided, count["skipped"], self.first_refusal, max(ratios, default=0.0)
@@ -228,11 +247,14 @@ class _Search:
                 claimed = float(self.bound.evaluate(**case.symbols(self.bound.free, net)))
             else:
                 claimed = float(case.call(self.bound))
+            if math.isnan(claimed):
+                raise ValueError("The bound is not a number.")
         except ValueError as refusal:
             self.first_refusal = self.first_refusal or str(refusal)
             return _Trial("skipped")
+        limit = _limit(case, claimed)
         for rtol in (ROUGH, FINE):
             error = lp_error(net, case.target, p, rtol=rtol)
-            if error.upper <= claimed or error.lower > claimed:
-                return _Trial("passed" if error.upper <= claimed else "suspect", claimed, error.value)
+            if error.upper <= limit or error.lower > limit:
+                return _Trial("passed" if error.upper <= limit else "suspect", claimed, error.value)
         return _Trial("undecided", claimed, error.value)

@@ -118,7 +118,7 @@ def errata_study(name: str, title: str, errata: Sequence[Erratum], control: Erra
         claims = [erratum.claims(cases) for erratum in errata]
         shown = sum([claim.verdict for claim in pair] == ["violated", "holds"] for pair in claims)
         return verify.Findings(
-            f"In {shown} of {len(errata)} counterexamples the printed form fails and the corrected form holds. "
+            f"In {shown} of {len(errata)} cases the printed form fails and the corrected form holds. "
             "Where a constant is unknown, a form fails if its right side is not positive, or if the constant "
             "that it needs grows as a power along the family. We hold the text of each source but neither "
             "supplement, so a slip may be the transcription's. docs/errata.md describes every case.",

@@ -1,4 +1,4 @@
-"""Counterexamples to the assumptions of Lin et al., to what is said to follow from them, and to Ji et al.'s (1)."""
+"""Counterexamples to the assumptions of both sources, and to what is said to follow from them."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def branches() -> FiniteMDP:
 
 
 def spike_between_actions(reading: bounds.Bound, narrowness: float) -> tuple[float, float]:
-    """Theorem 1 when Q*(a) = a and the class is Q* plus a spike at a = 0, under each reading of the actions."""
+    """Theorem 1 under each reading of the actions, when Q*(a) = a and the class is Q* plus a spike at 0."""
     if reading.superseded:
         # The whole interval, with density 1. The spike is a triangle, whose square has mean 4/3.
         actions, mu, error = np.linspace(0, 1, 101), 1, np.sqrt(4 / 3 / narrowness)
@@ -56,7 +56,7 @@ def largest_value(bound: bounds.Bound, horizon: int) -> tuple[float, float]:
 
 
 def clipped_learner(bound: bounds.Bound, m: int) -> tuple[float, float]:
-    """Least squares over all tables within the clip. Nothing is noisy, so any draw that covers the MDP will do."""
+    """Least squares over all tables within the clip. Nothing is noisy, so the seed makes no difference."""
     mdp = branches()
     q = fit_q(tally(mdp, m, rng=0), "table", clip=2 if bound.superseded else None)
     regret = mdp.regret(greedy(mdp.tabulate(q.values)))
@@ -86,7 +86,7 @@ def inherited_support(bound: bounds.Bound, n_cells: int) -> tuple[float, float]:
 
 
 def rewards_above_one(bound: bounds.Bound, samples: int) -> tuple[float, float]:
-    """FQE with magnitude V = H, on rewards of 2 or, under the corrected hypothesis, on the same rescaled to 1."""
+    """FQE with magnitude V = H, on rewards of 2 or, under the corrected hypothesis, rescaled to 1."""
     mdp = steady(2 if bound.superseded else 1, horizon=3)
     q = fit_q(tally(mdp, samples, rng=0), "table", policy=lambda t, states: 0, clip=mdp.horizon)
     error = abs(q.value - mdp.value([0]))

@@ -43,7 +43,7 @@ def parametric_bound(bound: bounds.Bound, mu: float) -> tuple[float, float]:
 
 
 def wrong_at_the_last_stage(bound: bounds.Bound, paths: int) -> tuple[float, float]:
-    """A combination lock. Each class has one function: Q* until the last stage, where the actions are exchanged."""
+    """A combination lock. Each class has one function: Q*, but with the last stage's actions exchanged."""
     mdp = lock(paths.bit_length() - 1, 2, rng=0)
     q = mdp.q_star.copy()
     q[-1] = q[-1, :, ::-1].copy()
@@ -51,13 +51,13 @@ def wrong_at_the_last_stage(bound: bounds.Bound, paths: int) -> tuple[float, flo
 
 
 def rare_reward(bound: bounds.Bound, mu: float) -> tuple[float, float]:
-    """Two equally likely cells, an action of chance 1/μ that pays 1, and as many episodes as show it once a cell."""
+    """Two equally likely cells, and an action of chance 1/μ that pays 1 and is tried once a cell on average."""
     m = 2 * mu
     return never_seen(1 / (2 * mu), m), bound.evaluate(C=1, J=J, T=1, mu=mu, m=m, N=2, d=2)
 
 
 def fine_last_stage(bound: bounds.Bound, paths: int) -> tuple[float, float]:
-    """A lock with N = 2, but N = 4 at the last stage, where each cell on the path has to be learned by itself.
+    """A lock with N = 2, but N = 4 at the last stage, where each cell on the path is learned by itself.
 
     With d = 6T, that stage's 4^(d/2) outweighs every term that the printed index gives N = 2.
     """

@@ -47,7 +47,7 @@ def counted_packing(cells: int, eps: float, levels: int) -> float:
 
 
 def trial(N: int, eps: float) -> dict[str, float | None]:
-    """Packings of Theorem 2's structure on N² cells, seen at the cells' centres, as its outer weights vary."""
+    """Packings of Theorem 2's structure on N² cells, seen at their centres, as its outer weights vary."""
     net = approx.two_layer(approx.PiecewiseConstant(np.ones((N,) * D)), ramp=1 / (4 * D * N))
     cells = approx.ReluNetwork((*net.layers[:-1], approx.Layer.identity(N**D)))
     gates = cells.layerwise((lattice([N] * D) + 0.5) / N)
@@ -137,14 +137,14 @@ def summarise(measurements: verify.Measurements) -> verify.Findings:
     control = against_size((size["corrected"] / np.sqrt(size["n"])).to_numpy())
 
     growth = verify.fit_rate(size["V"], size["packing"], transient=False, deterministic=True).slope
-    per_decade = np.diff(radius["packing"][-2:])[0] / math.log(10) / radius["V"][0]
+    per_log = np.diff(radius["packing"][-2:])[0] / math.log(10) / radius["V"][0]
     looseness = rows["haussler"] / rows["packing"]
     summary = (
-        "A packing bounds the covering number from below. For Theorem 2's structure on $k$ cells, its logarithm "
-        f"grew as $k^{{{growth:.2f}}}$, and at small radii by ${per_decade:.2f}\\,k$ for each unit of "
-        "$\\log(M/\\varepsilon)$. So the lemma has the right order in the number of weights and in the radius. "
-        "These packings vary only the outer weights, so they do not test its factor $L \\log D_{\\max}$. Haussler's "
-        f"explicit bound for that class was {looseness.min():.1f} to {looseness.max():.0f} times the packing.\n\n"
+        "A packing bounds the covering number from below. For Theorem 2's structure on $k$ cells, its "
+        f"logarithm grew as $k^{{{growth:.2f}}}$, and at small radii by ${per_log:.2f}\\,k$ for each unit of "
+        "$\\log(M/\\varepsilon)$; the lemma is linear in both. These packings vary only the outer weights, so "
+        "they do not test its factor $L \\log D_{\\max}$. Haussler's explicit bound for that class was "
+        f"{looseness.min():.1f} to {looseness.max():.0f} times the packing.\n\n"
         "As printed, the lemma fails at two edges, where its right side tends to 0: at width 1, and as "
         "$\\varepsilon$ nears $M$. Equation (14) shares the second."
     )

@@ -123,3 +123,19 @@ def test_a_smooth_target_is_confirmed_by_exact_samples():
     assert found.method == "sampled"
     assert 0.95 * truth < found.lower <= truth
     assert confirm(line, square, 2, above=1.05 * truth) is None
+
+
+def test_the_explicit_bound_of_theorem_3_survives():
+    def explicit(target, smoothness, n, p):
+        return approx.deep_bound(target, smoothness, n, p).value
+
+    result = verify.falsify(explicit, approx.deep, examples=15)
+    assert (result.verdict, result.skipped) == ("holds", 0)
+
+
+def test_a_constant_that_depends_on_c0_alone_fails_on_a_polynomial_and_not_on_rounding():
+    found = verify.falsify("100 c0 n^(-r/d)", approx.deep, d=1, N=1, p=2, smoothness=3).counterexample
+    replayed = verify.falsify("100 c0 n^(-r/d)", approx.deep, **eval(f"dict({found.case.code()})"))
+
+    assert found.claimed == 0 and found.error > 1e-6
+    assert replayed.counterexample.error == found.error
