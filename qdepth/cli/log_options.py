@@ -44,7 +44,7 @@ ModelName = Annotated[
     str | None,
     typer.Option(
         metavar="NAME",
-        help="table, histogram:N, linear, polynomial, mlp, cnn, forest, ... By default, one that suits the logs.",
+        help="table, histogram:N, linear, polynomial, mlp, cnn, forest, ... By default, one that suits.",
     ),
 ]
 Discount = Annotated[float, typer.Option(min=0, max=1, help="A reward k steps later counts discount^k.")]

@@ -63,7 +63,8 @@ def read_arrays(
     )
     trajectories, stage_rows, remarks = steps.arrange(horizon)
     layout = Layout((coding,) * trajectories.horizon, ("action",) * trajectories.horizon)
-    return Logs(trajectories, layout, extras, stage_rows, (*notes, *remarks))
+    costs = not any(name.lower().startswith("reward") for name in source)
+    return Logs(trajectories, layout, extras, stage_rows, (*notes, *remarks), costs)
 
 
 def _by_role(source: Mapping[str, Any]) -> Named:
@@ -168,7 +169,7 @@ def _states(
         return observations[rows + np.repeat(shift, lengths)], observations[starts + shift + lengths]
     if len(observations) != n:
         raise ValueError(
-            f"{n:,} steps in {m:,} episodes need {n:,} observations, or {n + m:,} with each episode's final one; "
+            f"{n:,} steps in {m:,} episodes need {n:,} observations, or {n + m:,} with their final ones; "
             f"got {len(observations):,}."
         )
     following = arrays.get("next_observations")

@@ -20,7 +20,7 @@ MAX_INDICATORS = 2 * 10**8
 """The most entries that the indicators of one stage's categories may have."""
 
 
-def label_key(label: Any) -> float | str:
+def label_key(label: Any) -> Any:
     """What makes two labels the same: 1, 1.0 and "+1" are one, and so are "Drug A" and "drug a"."""
     if isinstance(label, int | float | np.number | np.bool_):
         return label
@@ -57,8 +57,8 @@ def require_filled(frame: pd.DataFrame, name: str) -> pd.Series:
     """A column with no empty cell."""
     if (missing := absent(frame, name)).any():
         raise ValueError(
-            f"{where(frame, int(missing.argmax()), name)}: the cell is empty or NA, as are {missing.sum()} in "
-            "all. Fill them in or remove their episodes: no row is dropped for you."
+            f"{where(frame, int(missing.argmax()), name)}: the cell is empty or NA "
+            f"({missing.sum():,} in this column). Fill it in, or remove its episode."
         )
     return column(frame, name)
 
@@ -135,8 +135,8 @@ class Coding:
             if strict and codes.min(initial=0) == UNKNOWN:
                 row = int(codes.argmin())
                 raise ValueError(
-                    f"{where(frame, row, name)}: the logs never show '{column(frame, name).iloc[row]}' there. "
-                    f"They show {listed(levels)}."
+                    f"{where(frame, row, name)}: the logs never show '{column(frame, name).iloc[row]}' "
+                    f"there. They show {listed(levels)}."
                 )
         return np.column_stack(coded)
 

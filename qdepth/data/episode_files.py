@@ -36,6 +36,10 @@ def minari_arrays(dataset: Any) -> tuple[Named, tuple[int, ...] | None]:
     """The arrays, with each episode's final observation, and the actions on offer if they are finite."""
     from gymnasium.spaces import Discrete
 
+    try:
+        stored = list(dataset.iterate_episodes())
+    except (AssertionError, KeyError, OSError) as error:
+        raise ValueError(f"The Minari data set is damaged: {error}.") from None
     episodes = [
         {
             "observations": observation_array(episode.observations),
@@ -44,7 +48,7 @@ def minari_arrays(dataset: Any) -> tuple[Named, tuple[int, ...] | None]:
             "terminals": episode.terminations,
             "timeouts": episode.truncations,
         }
-        for episode in dataset.iterate_episodes()
+        for episode in stored
     ]
     space = dataset.action_space
     offered = tuple(range(space.start, space.start + space.n)) if isinstance(space, Discrete) else None

@@ -15,7 +15,7 @@ from qdepth.data.logs import Layout, Logs, Roles, Steps, parse_roles, read_actio
 from qdepth.data.tables import column, fold, numeric_column, source, where
 
 USUAL_NAMES = {
-    "episode": "episode|episode_id|trajectory|trajectory_id|traj|ep|id|patient|patient_id|subject|user|user_id",
+    "episode": "episode(_id)?|trajectory(_id)?|traj(_id)?|ep|id|patient(_id)?|subject(_id)?|user(_id)?",
     "step": "step|timestep|time_step|t|stage|time|period|visit|week|day",
     "action": "action|actions|act|treatment|a",
     "reward": "reward|rewards|rew|cost|outcome|r",
@@ -43,7 +43,8 @@ def read_long(
     censored: bool,
 ) -> Logs:
     """Read a long table. An episode may end with a row that holds only its final state."""
-    roles, notes = _roles(frame, columns, ignore)
+    given = parse_roles(columns, (*USUAL_NAMES, "state"), several=("state", "action"))
+    roles, notes = _roles(frame, given, ignore)
     terminated, truncated = (_flag(frame, roles[role]) for role in ("terminated", "truncated"))
     order, episodes, step_values = _order(frame, roles, terminated | truncated)
     live, padding = _live(frame, roles, order, episodes, (terminated | truncated)[order])
@@ -81,16 +82,16 @@ def read_long(
     T = trajectories.horizon
     step = roles["step"][0] if roles["step"] else None
     layout = Layout((coding,) * T, (",".join(roles["action"]),) * T, False, step, step_values[:T])
-    return Logs(trajectories, layout, frame, stage_rows, (*notes, *padding, *remarks))
+    costs = "reward" not in given and fold(roles["reward"][0]) == "cost"
+    return Logs(trajectories, layout, frame, stage_rows, (*notes, *padding, *remarks), costs)
 
 
 def _snake(name: str) -> str:
     return re.sub("[ -]", "_", fold(name))
 
 
-def _roles(frame: pd.DataFrame, columns: Roles, ignore: Collection[str]) -> tuple[Columns, list[str]]:
+def _roles(frame: pd.DataFrame, given: Columns, ignore: Collection[str]) -> tuple[Columns, list[str]]:
     """The columns of each role, given or found by their usual names, and a note that says which."""
-    given = parse_roles(columns, (*USUAL_NAMES, "state"), several=("state", "action"))
     roles = {role: [str(column(frame, name).name) for name in names] for role, names in given.items()}
     taken = [name for names in roles.values() for name in names]
     if clash := [name for name in roles.get("action", []) + roles.get("reward", []) if taken.count(name) > 1]:
@@ -110,7 +111,8 @@ def _roles(frame: pd.DataFrame, columns: Roles, ignore: Collection[str]) -> tupl
             'state=X,Y action=A reward=R". If a row is a whole episode, give a --stage for each stage.'
         )
     if "state" not in roles:
-        other = {fold(name) for names in (*roles.values(), ignore) for name in names}
+        spared = [name for name in ignore if not _STATE.fullmatch(_snake(name))]
+        other = {fold(name) for names in (*roles.values(), spared) for name in names}
         rest = [name for name in free if fold(name) not in other and not _NOT_STATE.fullmatch(_snake(name))]
         roles["state"] = rest
         if named := [name for name in rest if _STATE.fullmatch(_snake(name))]:
@@ -163,14 +165,12 @@ def _order(frame: pd.DataFrame, roles: Columns, ends: NDArray) -> tuple[NDArray,
             if stages[i] < expected[i]
             else f"its episode has step {values[stages[i]]:g} but lacks step {values[expected[i]]:g}"
         )
-        raise ValueError(
-            f"{where(frame, order[i], name)}: {fault}. Every episode must count its steps alike, from the first."
-        )
+        raise ValueError(f"{where(frame, order[i], name)}: {fault}. Episodes must count their steps alike.")
     gaps = np.diff(values)
     if len(gaps) > 1 and np.median(gaps) <= 1.5 and gaps.min() == 1 and gaps.max() > 1:
         raise ValueError(
-            f"{source(frame)}: no episode has step {values[(gaps > 1).argmax()] + 1:g}. If nothing is missing, "
-            f"number the steps in {name!r} without gaps."
+            f"{source(frame)}: no episode has step {values[(gaps > 1).argmax()] + 1:g}. If none is "
+            f"missing, number the steps in {name!r} without gaps."
         )
     return order, episodes, tuple(values.tolist())
 

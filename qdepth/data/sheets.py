@@ -90,11 +90,11 @@ def open_sheet(path: Path) -> Sheet:
         text = _workbook_text(path)
         return Sheet(path.name, text, ",", _head(text, ","), is_workbook=True)
     # A byte-order mark decides; otherwise it is UTF-8 if it can be, or what Excel writes on Windows.
-    text = UnicodeDammit(path.read_bytes() or b"\n", user_encodings=["utf-8", "cp1252"]).unicode_markup
-    if text is None or "\0" in text:
+    decoded = UnicodeDammit(path.read_bytes() or b"\n", user_encodings=["utf-8", "cp1252"]).unicode_markup
+    if decoded is None or "\0" in decoded:
         raise ValueError(f"{path.name} is not a table that can be read. Save it as CSV (UTF-8) or .xlsx.")
     # Excel's hint and a Markdown fence become empty rows, so that the others keep their numbers.
-    text = re.sub(r"\A(sep=.|```\w*)(?=[\r\n])", "", text).rstrip("\r\n").removesuffix("```")
+    text = re.sub(r"\A(sep=.|```\w*)(?=[\r\n])", "", decoded).rstrip("\r\n").removesuffix("```")
     try:
         heads = {separator: _head(text, separator) for separator in "\t;,|"}
     except csv.Error as error:

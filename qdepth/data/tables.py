@@ -18,6 +18,7 @@ from qdepth.data.numerals import MISSING, decimal_mark, is_ambiguous, is_number,
 from qdepth.data.sheets import Rows, Sheet, open_sheet, usual_width
 
 _TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|mean|average):?", re.IGNORECASE)
+_SPLIT = re.compile(r"-?\d+(,\d+)?")
 _BROKEN_NUMBER = re.compile(r"[-+−]?inf(inity)?|#[A-Z/0]+[!?]|[^\w#]*\d[\W\d]*", re.IGNORECASE)
 
 
@@ -50,6 +51,17 @@ def read_numbers(path: str | PathLike[str]) -> NDArray[np.float64]:
     top = next((i for i, row in enumerate(sheet.head) if any(map(_meant_as_number, row))), None)
     if top is None:
         raise ValueError(f"{sheet.name} holds no numbers.")
+    joined = [sheet.separator.join(row) for row in sheet.head[top:] if any(row)]
+    if (
+        top
+        and len(sheet.head[top - 1]) == 1
+        and sheet.separator == ","
+        and all(map(_SPLIT.fullmatch, joined))
+    ):
+        raise ValueError(
+            f"{sheet.name}, row {top + 1}: {joined[0]!r} under one name may be one number or two. "
+            "Use a decimal point, or name both columns."
+        )
     rows, columns = sheet.body(top, usual_width(sheet.head[top:]))
     _refuse_totals(sheet, rows, columns)
     used = [j for j, cells in enumerate(columns) if _has_content(cells)]

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qdepth.data.logs import Logs
+from qdepth.data.logs import Logs, without_steps
 from qdepth.data.sources import read_logs
-from qdepth.data.trajectories import CUT, Trajectories
+from qdepth.data.trajectories import Trajectories
 from qdepth.learn.foreign import Foreign
 from qdepth.learn.models import resolve
 from qdepth.learn.qfunction import QFunction
@@ -51,7 +51,12 @@ def learn_policy(
         splits: How often to refit on halves of the episodes for the interval; 0 for no interval.
         device: Where networks train.
     """
-    task = _Task.of(read_logs(logs, **reading), model, minimise, discount, level, splits, device, seed)
+    read = read_logs(logs, **reading)
+    if read.costs and not minimise:
+        raise ValueError(
+            "The logs hold costs. Ask to minimise them or, to maximise, name them as the reward."
+        )
+    task = _Task.of(read, model, minimise, discount, level, splits, device, seed)
     q = replace(task.fit(task.inputs, None), reason=task.reason)
     shift = task.shift(intervals.greedy_choices(q, task.inputs))
     estimate = task.estimate(q, shift)
@@ -178,6 +183,8 @@ class _Task:
     def estimate(self, q: QFunction, shift: Shift, notes: Sequence[str] = ()) -> Estimate:
         """All but the interval."""
         notes = [*self.logs.notes, *notes, *checks.shift_notes(self.logs, self.supports, shift)]
+        notes += checks.typo_notes(self.logs)
+        notes += checks.sparse_notes(self.supports) if is_cellwise(self.model) else []
         if self.inputs.n_episodes < intervals.MIN_EPISODES:
             notes.append(f"An interval needs at least {intervals.MIN_EPISODES} episodes.")
         return Estimate(
@@ -202,7 +209,7 @@ def _without_unknown_choices(logs: Logs, choices: list[NDArray]) -> tuple[Logs, 
             choice[unknown] = 1 / stage.n_actions if stage.labels else stage.actions.mean(axis=0)
             before = stages[t - 1].successors
             leads_there = (before >= 0) & unknown[before.clip(0)]
-            stages[t - 1] = replace(stages[t - 1], successors=np.where(leads_there, CUT, before))
+            stages[t - 1] = without_steps(stages[t - 1], leads_there)
             lost += int(leads_there.sum())
     if not lost:
         return logs, choices

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from qdepth.data.coding import listed
 from qdepth.data.logs import Logs
 from qdepth.data.trajectories import Trajectories, take
 from qdepth.learn.table import TableFit, row_codes
@@ -52,7 +54,7 @@ def unseen_pairs(logs: Logs, inputs: Trajectories, supports: Sequence[Support]) 
         pairs += [
             (t + 1, "any state", stage.labels[a]) for a in np.flatnonzero(~counts.any(axis=0)) if stage.labels
         ]
-        unseen = np.argwhere((counts == 0) & counts.any(axis=0) & counts.any(axis=1)[:, None])
+        unseen = np.argwhere((counts == 0) & counts.any(axis=0) & counts.any(axis=1, keepdims=True))
         if len(unseen := unseen[: max(0, MAX_LISTED - len(pairs))]) and stage.labels is not None:
             cells, near = support.locate(stage.states), _near(support)
             for cell, action in unseen:
@@ -95,10 +97,38 @@ def shift_notes(logs: Logs, supports: Sequence[Support], shift: Shift) -> list[s
         )
     if (rows := shift.effective_rows.min()) < FEW_ROWS:
         notes.append(
-            f"At stage {shift.effective_rows.argmin() + 1} the value rests on an effective sample of {rows:.0f}, "
-            "so it and its interval are rough."
+            f"At stage {shift.effective_rows.argmin() + 1} the value rests on an effective sample of "
+            f"{rows:.0f}, so it and its interval are rough."
         )
     return notes
+
+
+def typo_notes(logs: Logs) -> list[str]:
+    """A warning of labels that occur once among a few common ones, as slips of the keyboard do."""
+    uses: dict[str, Counter] = defaultdict(Counter)
+    for stage, coding, action in zip(
+        logs.trajectories.stages, logs.layout.codings, logs.layout.actions, strict=True
+    ):
+        labelled = [(action, stage.labels, stage.actions)] if stage.labels else []
+        for j, (name, levels) in enumerate(zip(coding.columns or (), coding.levels, strict=True)):
+            labelled += [(name, levels, stage.states[:][:, j].astype(int))] if levels else []
+        for name, labels, codes in labelled:
+            uses[name].update(dict(zip(labels, np.bincount(codes), strict=False)))
+    rare = [
+        f"'{label}' in {name!r}"
+        for name, counts in uses.items()
+        for label, count in counts.items()
+        if count == 1 and counts.total() >= 2 * FEW_ROWS * len(counts)
+    ]
+    return [f"Seen only once, so check the spelling: {listed(rare, 5)}."] if rare else []
+
+
+def sparse_notes(supports: Sequence[Support]) -> list[str]:
+    """A warning if a table has little to compare, as when the states are continuous."""
+    alone = sum(np.count_nonzero(support.counts.sum(axis=1) == 1) for support in supports)
+    if 2 * alone <= (rows := sum(support.counts.sum() for support in supports)) or rows < 2 * FEW_ROWS:
+        return []
+    return [f"{alone / rows:.0%} of the rows are alone in their cell. Such logs need a smoother model."]
 
 
 def hidden_input_notes(logs: Trajectories, choices: Sequence[NDArray]) -> list[str]:

@@ -58,7 +58,7 @@ class Estimate:
         return self.checks["kappa"].to_numpy()
 
     def q_table(self) -> pd.DataFrame:
-        """Each logged state of each stage, with its `rows`, its Q-values and, if learned, the `best` action."""
+        """Each stage's logged states, with their `rows`, Q-values and, if learned, the `best` action."""
         states, results = zip(*map(self._stage_table, range(len(self.checks))), strict=True)
         left, right = pd.concat(states, ignore_index=True), pd.concat(results, ignore_index=True)
         left = left.rename(columns=lambda name: f"{name} (state)" if name in right else name)
@@ -154,6 +154,10 @@ class Estimate:
 
     def _check_notes(self) -> list[str]:
         notes = []
+        if self.interval is not None and np.isclose(*self.interval, rtol=1e-12, atol=0):
+            notes.append(
+                "The logs show no variation, so the interval cannot allow for events too rare to be seen."
+            )
         if len(self.checks) > SHOWN_STAGES:
             least = self.checks["least_probability"].min()
             notes.append(

@@ -119,7 +119,7 @@ def _subset(logs: Trajectories, chosen: NDArray) -> tuple[Trajectories, list[NDA
     for stage, mask, following in zip(logs.stages, masks, [*masks[1:], masks[-1][:1]], strict=True):
         if not len(rows := np.flatnonzero(mask)):
             break
-        successors = stage.successors[rows]
+        successors, weights = stage.successors[rows], None if stage.weights is None else stage.weights[rows]
         kept.append(rows)
         stages.append(
             replace(
@@ -129,6 +129,7 @@ def _subset(logs: Trajectories, chosen: NDArray) -> tuple[Trajectories, list[NDA
                 rewards=stage.rewards[rows],
                 successors=np.where(successors < 0, successors, np.cumsum(following)[successors.clip(0)] - 1),
                 episodes=numbers[stage.episodes[rows]],
+                weights=weights if weights is not None and weights.any() else None,
             )
         )
     return Trajectories(stages), kept

@@ -57,16 +57,20 @@ class Policy:
                 filled in, and a long one at the stage in its step column.
         """
         rows = _read_rows(Path(rows)) if isinstance(rows, str | PathLike) else rows
-        if isinstance(rows, dict | pd.Series) and self.layout.codings[0].columns is not None:
+        if stage is None and self.layout.codings[0].columns is not None:
             rows = self.layout.codings[0].table(rows)
-        parts = self._stages_of(rows) if stage is None else [(stage - 1, rows)]
-        advice = pd.concat([self._advise(t, part) for t, part in parts])
+        if stage is not None or self.q.horizon == 1:
+            advice = self._advise(0 if stage is None else stage - 1, rows)
+        else:
+            parts = {t: np.flatnonzero(mask) for t, mask in self._stages_of(rows).items() if mask.any()}
+            advice = pd.concat([self._advise(t, rows.iloc[positions]) for t, positions in parts.items()])
+            advice = advice.iloc[np.concatenate(list(parts.values())).argsort(kind="stable")]
         if unsupported := int((advice["logged"] == 0).sum()):
-            warnings.warn(
-                f"{unsupported:,} of {len(advice):,} recommendations have no data behind them: see logged = 0.",
-                stacklevel=2,
+            message = (
+                f"{unsupported:,} of {len(advice):,} recommendations have no data behind them (logged = 0)."
             )
-        return advice.sort_index(kind="stable") if self.layout.wide or len(parts) > 1 else advice
+            warnings.warn(message, stacklevel=2)
+        return advice
 
     def choose(self, t: int, states: Any) -> NDArray[np.intp]:
         """The index of each state's action, or `NO_ACTION` where the logs say nothing of the state."""
@@ -105,18 +109,15 @@ class Policy:
         index = rows.index if isinstance(rows, pd.DataFrame) else pd.RangeIndex(len(states))
         return pd.DataFrame(advice, index=index.set_names("row") if index.names == [None] else index)
 
-    def _stages_of(self, rows: Any) -> list[tuple[int, Any]]:
-        """The rows that belong to each stage."""
+    def _stages_of(self, rows: Any) -> dict[int, NDArray[np.bool_]]:
+        """Which rows belong to each stage."""
         layout = self.layout
-        if self.q.horizon == 1:
-            return [(0, rows)]
         if isinstance(rows, pd.DataFrame) and layout.wide:
-            parts = [(0, rows)]
-            for t, coding in enumerate(layout.codings[1:], start=1):
-                if all(find_column(rows, name) is not None for name in coding.columns or ()):
-                    unknown = [absent(rows, name) for name in coding.columns or ()]
-                    parts.append((t, rows[~np.any([np.zeros(len(rows), bool), *unknown], axis=0)]))
-            return [(t, part) for t, part in parts if len(part)]
+            masks = {0: np.ones(len(rows), bool)}
+            for t, names in enumerate((coding.columns or () for coding in layout.codings[1:]), start=1):
+                if all(find_column(rows, name) is not None for name in names):
+                    masks[t] = np.all([masks[0], *(~absent(rows, name) for name in names)], axis=0)
+            return masks
         if not (
             isinstance(rows, pd.DataFrame) and layout.step and find_column(rows, layout.step) is not None
         ):
@@ -128,7 +129,7 @@ class Policy:
         if stages.min() == UNKNOWN:
             place = where(rows, int(stages.argmin()), layout.step)
             raise ValueError(f"{place}: the policy knows only the steps {listed(layout.steps)}.")
-        return [(int(t), rows[stages == t]) for t in np.unique(stages)]
+        return {t: stages == t for t in np.unique(stages).tolist()}
 
 
 def load_policy(path: StrPath) -> Policy:

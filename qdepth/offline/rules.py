@@ -79,8 +79,8 @@ def action_indices(actions: Any, logs: Logs, t: int) -> NDArray[np.intp]:
     indices = match(actions, labels)
     if indices.min(initial=0) == UNKNOWN:
         raise ValueError(
-            f"At stage {t + 1} the policy takes the action '{np.asarray(actions)[indices.argmin()]}', which the "
-            f"logs never show, so its value would be a guess. They show {listed(labels)}."
+            f"At stage {t + 1} the policy takes the action '{np.asarray(actions)[indices.argmin()]}', which "
+            f"the logs never show, so its value would be a guess. They show {listed(labels)}."
         )
     return indices
 

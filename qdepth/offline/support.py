@@ -78,7 +78,7 @@ class Regions:
                 for child, rows in enumerate((~above[:, axis], above[:, axis])):
                     pending.append((2 * node + child, points[rows], taken[rows]))
         pairs = tree.locate(states) * n_actions + actions
-        tree.counts.flat = np.bincount(pairs, minlength=tree.counts.size)
+        tree.counts[:] = np.bincount(pairs, minlength=tree.counts.size).reshape(-1, n_actions)
         return tree
 
 

@@ -54,9 +54,10 @@ def read_choices(policy: Any, logs: Logs) -> tuple[list[NDArray], list[str]]:
         return [apply_rule(rule, logs, t) for t, rule in enumerate(parse_rules(policy, logs))], []
     if isinstance(policy, str):
         if source_values(logs, policy, 0) is None and not _is_action(policy, logs):
+            example = " ".join(f"{name}=1" for name in dict.fromkeys(logs.layout.actions))
             raise ValueError(
                 f"The policy {policy!r} is no column of the logs, no logged action and no .npz file. Write "
-                f'fixed actions as in "{" ".join(f"{name}=1" for name in dict.fromkeys(logs.layout.actions))}".'
+                f'fixed actions as in "{example}".'
             )
         return [apply_rule([({}, policy)], logs, t) for t in stages], []
     by_stage = policy if isinstance(policy, Sequence | np.ndarray) else [policy] * len(stages)
@@ -110,8 +111,8 @@ def _given(answer: NDArray, logs: Logs, t: int) -> NDArray:
         return action_indices(answer.ravel(), logs, t)
     if answer.shape[1:] != (stage.n_actions,):
         raise ValueError(
-            f"At stage {t + 1} the policy must give an action for each state, or a probability for each of the "
-            f"logged actions {listed(stage.labels)}; got the shape {answer.shape}."
+            f"At stage {t + 1} the policy must give an action for each state, or a probability for each "
+            f"of the logged actions {listed(stage.labels)}; got the shape {answer.shape}."
         )
     return answer.astype(float)
 
@@ -134,5 +135,5 @@ def _learned(policy: Policy, logs: Logs) -> tuple[list[NDArray], list[str]]:
         choices.append(
             undecided_as_uniform(np.append(match(labels, stage.labels), UNKNOWN)[chosen], stage.n_actions)
         )
-    note = f"The policy has no action for the states of {undecided:,} rows, and is taken to choose at random there."
+    note = f"The policy has no action for {undecided:,} rows, and is taken to choose at random there."
     return choices, [note] * (undecided > 0)

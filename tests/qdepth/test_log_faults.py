@@ -88,6 +88,13 @@ def test_a_time_out_is_no_termination():
     assert value(counting(lengths, [1, 1, 0, 0]), 0) == np.mean(lengths)
 
 
+@pytest.mark.parametrize("step", [1, 2])
+def test_time_outs_do_not_make_termination_look_likelier(step):
+    # Half of the episodes fail at this step. Of the others, which last 4, half are cut short there.
+    logs = counting([step] * 4 + [step, step, 4, 4], [0] * 4 + [1] * 4)
+    assert value(logs, 0, splits=3) == pytest.approx((step + 4) / 2)
+
+
 @pytest.mark.parametrize("final_observation", [False, True])
 def test_the_last_step_is_not_lost(final_observation):
     logs = counting([3, 3], [1, 1]) | {"rewards": np.array([0, 0, 6, 0, 0, 8])}

@@ -49,7 +49,7 @@ def test_history_adds_the_earlier_columns():
 
 def test_an_outcome_without_an_action_counts_only_when_told():
     table = wide().fillna({"Y": 3.0})
-    with pytest.raises(ValueError, match="row 2, column 'A2'.*early exit"):
+    with pytest.raises(ValueError, match=r"row 2, column 'A2'.*early exit"):
         qdepth.read_logs(table, stages=STAGES)
     first = qdepth.read_logs(table, stages=STAGES, early_exit=True).trajectories.stages[0]
     assert first.rewards.tolist() == [0, 0, 3, 0]

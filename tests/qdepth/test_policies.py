@@ -239,3 +239,24 @@ def test_a_long_policy_reads_the_stage_from_the_step_column():
     assert policy.recommend(pd.DataFrame({"week": [8, 4]}))["action"].tolist() == [0, 1]
     with pytest.raises(ValueError, match="knows only the steps 4, 8"):
         policy.recommend(pd.DataFrame({"week": [5]}))
+
+
+def test_recommendations_keep_the_order_of_the_rows():
+    shuffled = trial().sample(frac=1, random_state=0)
+    policy = learn(shuffled).policy
+    assert policy(1, shuffled).tolist() == (1 - shuffled["O2"]).tolist()
+    assert policy.recommend(shuffled).index[::2].tolist() == shuffled.index.tolist()
+
+
+def test_costs_are_not_maximised_by_accident():
+    table = pd.DataFrame({"id": [1, 2], "action": ["a", "b"], "cost": [1, 2]})
+    with pytest.raises(ValueError, match="hold costs"):
+        qdepth.learn_policy(table)
+    assert qdepth.learn_policy(table, minimise=True).value == 1
+    assert qdepth.learn_policy(table, columns="reward=cost").value == 2
+
+
+def test_a_label_that_looks_like_a_slip_is_pointed_out():
+    table = trial().astype({"O2": object}).replace({"O2": {0: "no", 1: "yes"}})
+    table.loc[5, "O2"] = "yse"
+    assert "check the spelling: 'yse' in 'O2'" in learn(table).notes[-1]

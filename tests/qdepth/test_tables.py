@@ -156,6 +156,7 @@ def test_a_block_of_numbers_loses_its_labels(saved, text):
         ("NaN\n3\n", "row 1, column 1"),
         ("1,2,3\n4,5\n6,7,8\n", "row 2: expected 3 cells"),
         ("a,b\n", "no numbers"),
+        ("demand\n1,5\n2,5\n", "one number or two"),
     ],
 )
 def test_a_bad_cell_in_a_block_is_never_taken_for_a_label(saved, text, message):
