@@ -1,7 +1,7 @@
 """A booktabs table that fits an article's text width without graphicx, array or tabularx.
 
 With nothing to scale a box, the fit is planned here: widths are estimated, the type shrinks, text
-wraps, and columns that still do not fit go on in a further block that repeats the first column.
+wraps, and columns that still do not fit go on in a further block that repeats the key columns.
 """
 
 from collections.abc import Iterator, Sequence
@@ -33,7 +33,7 @@ class _Column:
 def _width(cell: Cell) -> float:
     """An estimate in ems that errs on the wide side."""
     if isinstance(cell, Formula):
-        return 1.12 * maths_width(cell.latex) + 0.3
+        return 1.2 * maths_width(cell.latex) + 0.3
     text = cell_text(cell)
     if not isinstance(cell, str):
         return 0.5 * len(text) + 0.3 * text.count("-") + 1.4 * text.count("e")
@@ -54,12 +54,12 @@ def _least(columns: Sequence[_Column]) -> float:
     return sum(column.least + GAP for column in columns) - GAP
 
 
-def _groups(columns: Sequence[_Column], room: float) -> Iterator[list[_Column]]:
-    group = list(columns[:2])
-    for column in columns[2:]:
+def _groups(columns: Sequence[_Column], keys: int, room: float) -> Iterator[list[_Column]]:
+    group = list(columns[: keys + 1])
+    for column in columns[keys + 1 :]:
         if _least([*group, column]) > room:
             yield group
-            group = [columns[0]]
+            group = list(columns[:keys])
         group.append(column)
     yield group
 
@@ -101,14 +101,18 @@ def _tabulars(header: Sequence[Cell], rows: Rows, columns: Sequence[_Column], ro
         yield "\n".join(filter(None, lines))
 
 
-def latex_table(header: Sequence[Cell], rows: Rows, numeric: Sequence[bool], caption: str) -> str:
+def latex_table(header: Sequence[Cell], rows: Rows, numeric: Sequence[bool], caption: str, keys: int) -> str:
     """A fragment for \\input, inside a float or not. The caption is set as a note below."""
     columns = [_column(i, [header, *rows], numeric[i]) for i in range(len(header))]
     size = next((size for size, room in SIZES.items() if _least(columns) <= room), None)
     if size is None:
-        size = r"\footnotesize" if _least(max(_groups(columns, 0), key=_least)) <= 38 else r"\scriptsize"
+        size = (
+            r"\footnotesize" if _least(max(_groups(columns, keys, 0), key=_least)) <= 38 else r"\scriptsize"
+        )
     blocks = [
-        t for group in _groups(columns, SIZES[size]) for t in _tabulars(header, rows, group, SIZES[size])
+        t
+        for group in _groups(columns, keys, SIZES[size])
+        for t in _tabulars(header, rows, group, SIZES[size])
     ]
     if caption:
         parts = (

@@ -30,12 +30,14 @@ class Table:
     Attributes:
         name: Names its files in a report.
         caption: Plain text, with maths between dollar signs.
+        keys: How many leading columns identify a row. LaTeX repeats them if it must split the table.
     """
 
     name: str
     columns: Sequence[str | Formula]
     rows: Sequence[Sequence[Any]]
     caption: str = ""
+    keys: int = 1
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "columns", [c if isinstance(c, Formula) else str(c) for c in self.columns])
@@ -121,7 +123,7 @@ class Table:
         """A fragment for \\input that needs only booktabs and amsmath, and fits an article's text width."""
         from verify.latex_table import latex_table
 
-        return latex_table(self.columns, self.rows, self._numeric(), self.caption)
+        return latex_table(self.columns, self.rows, self._numeric(), self.caption, self.keys)
 
     def render(self, ending: str) -> bytes:
         """The contents of a file with this ending."""

@@ -1,5 +1,6 @@
 """The qdepth command. Status 0: done. 1: a claim is violated. 2: bad input, or no answer."""
 
+import gc
 import importlib
 import pkgutil
 
@@ -20,6 +21,7 @@ for module in pkgutil.iter_modules(commands.__path__):
 
 def main(arguments: list[str] | None = None) -> None:
     """Run the command, and turn a refusal into one message."""
+    gc.set_threshold(100_000)  # At the default of 700, collections take a fifth of the time that imports do.
     try:
         app(arguments, prog_name="qdepth")
     except (ValueError, OSError, ImportError) as error:
