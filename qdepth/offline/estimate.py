@@ -22,7 +22,7 @@ from qdepth.offline.support import MAX_COLUMNS
 WIDTH = 100
 SHOWN_STAGES = 12
 SHOWN_STATES = 30
-SHOWN_PAIRS = 5
+SHOWN_PAIRS = 3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
