@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any
 
-import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
@@ -26,6 +25,7 @@ class Network(nn.Module):
         super().__init__()
         self.design, self.tau = design, design.get("tau", math.inf)
         self.body = BODIES[design["kind"]](**design["body"])
+        _require_small(1, design["outputs"] * self.body.width)
         self.head = _Affine(design["outputs"], self.body.width)
 
     def forward(self, states: Tensor) -> Tensor:
@@ -182,6 +182,6 @@ def restore(design: dict[str, Any], weights: Arrays) -> Network:
 def _require_small(layers: int, parameters: int) -> None:
     if layers > MAX_LAYERS or parameters > MAX_PARAMETERS:
         raise ValueError(
-            f"This network would have {layers:,} layers and {parameters:,} parameters; the limits are "
-            f"{MAX_LAYERS:,} and {MAX_PARAMETERS:,}. Choose a smaller one."
+            f"This network would have at least {layers:,} layers and {parameters:,} parameters; the "
+            f"limits are {MAX_LAYERS:,} and {MAX_PARAMETERS:,}. Choose a smaller one."
         )

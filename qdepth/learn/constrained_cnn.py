@@ -9,7 +9,7 @@ from typing import Self
 from qdepth.learn.neural import NeuralFit, fit_network
 from qdepth.learn.regression import Fit, Regression
 from qdepth.learn.scaling import Scaling
-from qdepth.learn.training import Training
+from qdepth.learn.training import Training, require_counts
 
 
 @dataclass(frozen=True)
@@ -36,9 +36,10 @@ class ConstrainedCNN:
     training: Training = field(default_factory=Training)
 
     def __post_init__(self) -> None:
-        for name in ("blocks", "layers", "channels", "filter_size", "tau", "bound"):
-            if not getattr(self, name) > 0:
-                raise ValueError(f"{name} must be positive; got {getattr(self, name)}.")
+        for name in ("blocks", "layers", "channels", "filter_size"):
+            require_counts(name, getattr(self, name))
+        if not (self.tau > 0 and self.bound > 0):
+            raise ValueError(f"tau and bound must be positive; got {self.tau} and {self.bound}.")
 
     @classmethod
     def from_theorem(

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from qdepth.learn.neural import NeuralFit, fit_network
 from qdepth.learn.regression import Fit, Regression
 from qdepth.learn.scaling import Scaling
-from qdepth.learn.training import Training
+from qdepth.learn.training import Training, require_counts
 
 
 @dataclass(frozen=True)
@@ -26,10 +26,8 @@ class ImageCNN:
     training: Training = field(default_factory=Training)
 
     def __post_init__(self) -> None:
-        if not self.hidden or min(self.filters, *self.hidden) < 1:
-            raise ValueError(
-                f"filters and hidden widths must be at least 1; got {self.filters}, {self.hidden}."
-            )
+        require_counts("filters", self.filters)
+        require_counts("The hidden widths", *self.hidden)
 
     def fit(self, problem: Regression, later: Fit | None = None) -> NeuralFit:
         shape = problem.states.shape[1:]

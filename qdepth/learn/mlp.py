@@ -8,10 +8,13 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Self
 
+import numpy as np
+
+from qdepth.data.trajectories import LazyStates
 from qdepth.learn.neural import NeuralFit, fit_network
 from qdepth.learn.regression import Fit, Regression
 from qdepth.learn.scaling import Scaling
-from qdepth.learn.training import Training
+from qdepth.learn.training import Training, require_counts
 
 
 @dataclass(frozen=True)
@@ -22,8 +25,7 @@ class MLP:
     training: Training = field(default_factory=Training)
 
     def __post_init__(self) -> None:
-        if not self.hidden or min(self.hidden) < 1:
-            raise ValueError(f"hidden must list at least one width, each at least 1; got {self.hidden}.")
+        require_counts("The hidden widths", *self.hidden)
 
     @classmethod
     def with_parameters(
@@ -43,5 +45,7 @@ class MLP:
 
     def fit(self, problem: Regression, later: Fit | None = None) -> NeuralFit:
         body = {"inputs": math.prod(problem.states.shape[1:]), "hidden": [int(w) for w in self.hidden]}
-        scaling = Scaling.by_column(problem.states)
+        states = problem.states
+        pixels = isinstance(states, LazyStates) or (states.ndim > 2 and states.dtype == np.uint8)
+        scaling = Scaling.for_images(states) if pixels else Scaling.by_column(states)
         return fit_network({"kind": "dense", "body": body}, scaling, self.training, problem, later)

@@ -8,10 +8,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from qdepth.data.trajectories import LazyStates, States, flat, take
+from qdepth.data.trajectories import LazyStates, States, flat
 from qdepth.learn.regression import Arrays
 
-LAZY_SAMPLE = 64
+IMAGE_SAMPLE = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +29,7 @@ class Scaling:
     @classmethod
     def by_column(cls, states: States) -> Self:
         """Each coordinate to mean 0 and variance 1. One that never varies is ignored."""
-        columns = flat(_sample(states) if isinstance(states, LazyStates) else states).T.copy()
+        columns = flat(states).T.copy()
         size = np.where(np.ptp(columns, axis=1) > 0, columns.std(axis=1), np.inf)
         shape = states.shape[1:]
         return cls(shape, columns.mean(axis=1).reshape(shape), size.reshape(shape))
@@ -37,7 +37,7 @@ class Scaling:
     @classmethod
     def for_images(cls, states: States) -> Self:
         """The background to 0 and the range to about 1, alike for all pixels, whatever the type."""
-        sample = np.asarray(_sample(states)[:])
+        sample = states[:: max(1, len(states) // IMAGE_SAMPLE)]
         background = float(np.median(sample[:4]))
         size = max(float(sample.max()) - background, background - float(sample.min())) or 1.0
         # A power of two, so that frames which already lie in [0, 1] are left alone.
@@ -74,7 +74,3 @@ class Scaling:
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
         return cls(tuple(arrays["shape"].tolist()), arrays["centre"], arrays["size"])
-
-
-def _sample(states: States) -> States:
-    return take(states, slice(None, None, max(1, len(states) // LAZY_SAMPLE)))

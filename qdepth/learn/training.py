@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,6 +25,12 @@ CHUNK_NUMBERS, CHUNK_ROWS = 2**20, 4096
 
 class Diverged(ValueError):
     """Training blew up. There is no fit to use, or to average with others."""
+
+
+def require_counts(name: str, *counts: object) -> None:
+    """Refuse a setting unless it is one or more positive whole numbers."""
+    if not counts or not all(isinstance(count, int | np.integer) and count > 0 for count in counts):
+        raise ValueError(f"{name} must be whole and positive; got {', '.join(map(repr, counts)) or 'none'}.")
 
 
 @dataclass(frozen=True)
@@ -50,9 +57,11 @@ class Training:
     def __post_init__(self) -> None:
         if not 0 < self.rate < math.inf:
             raise ValueError(f"rate must be a positive number; got {self.rate}.")
-        counts = (self.batch, self.updates, self.min_updates, self.max_updates)
-        if any(count is not None and count < 1 for count in counts):
-            raise ValueError(f"The batch and the numbers of updates must be positive; got {self}.")
+        if not self.tolerance >= 0:
+            raise ValueError(f"tolerance must be at least 0; got {self.tolerance}.")
+        for name in ("batch", "updates", "min_updates", "max_updates"):
+            if getattr(self, name) is not None:
+                require_counts(name, getattr(self, name))
         kind, colon, index = self.device.partition(":")
         if self.device != "cpu" and (kind != "cuda" or (colon and not index.isdecimal())):
             raise ValueError(f"The device must be cpu, cuda or cuda:N; got {self.device!r}.")
@@ -109,12 +118,13 @@ def train(
 
     def advance(updates: int) -> NDArray:
         module.train()
-        for update in range(updates):
-            gradients = torch.autograd.grad(loss.mean(next(batches)), parameters, materialize_grads=True)
-            soap.step(parameters, gradients, training.rate * (1 - update / updates))
-            if after_update:
-                with torch.no_grad():
-                    after_update()
+        with _seeded(rng, parameters[0].device):
+            for update in range(updates):
+                gradients = torch.autograd.grad(loss.mean(next(batches)), parameters, materialize_grads=True)
+                soap.step(parameters, gradients, training.rate * (1 - update / updates))
+                if after_update:
+                    with torch.no_grad():
+                        after_update()
         errors = loss.by_row(held)
         if not errors.mean() <= ceiling:
             raise Diverged(
@@ -124,6 +134,8 @@ def train(
         return errors
 
     start = loss.by_row(held)
+    if not np.isfinite(start).all():
+        raise ValueError("The module's outputs are not finite before training. Are the inputs?")
     ceiling = BLOW_UP * max(start.mean(), loss.variance) or math.inf
     if training.updates is not None:
         return Trained(training.updates, float(advance(training.updates).mean()))
@@ -180,6 +192,7 @@ class _SquaredLoss:
         self.weights = self.weights / self.weights.mean()
         self.variance = float(self.targets.var())
         self.single = actions is None
+        self.least, self.most = self.actions.min(), self.actions.max()
 
     def mean(self, rows: NDArray) -> Tensor:
         values = self.module(_tensor(self.inputs[rows], self.like)).reshape(len(rows), -1)
@@ -191,6 +204,8 @@ class _SquaredLoss:
         values = outputs(self.module, take(self.inputs, rows)).reshape(len(rows), -1)
         if self.single and values.shape[1] > 1:
             raise ValueError(f"The module has {values.shape[1]} outputs; say with `actions` which to fit.")
+        if self.least < 0 or self.most >= values.shape[1]:
+            raise ValueError(f"Actions must be from 0 to {values.shape[1] - 1}, one for each output.")
         return (
             self.weights[rows] * (values[np.arange(len(rows)), self.actions[rows]] - self.targets[rows]) ** 2
         )
@@ -209,6 +224,16 @@ def _batches(rows: NDArray, size: int, rng: np.random.Generator) -> Iterator[NDA
         yield from rng.permutation(rows)[: max(size, len(rows) // size * size)].reshape(
             -1, min(size, len(rows))
         )
+
+
+@contextmanager
+def _seeded(rng: np.random.Generator, device: torch.device) -> Iterator[None]:
+    """Layers such as dropout draw from torch's global generator: seed it, and put it back afterwards."""
+    gpus = [device.index] if device.type == "cuda" else []
+    with torch.random.fork_rng(gpus, device_type="cuda"):
+        generator = torch.cuda.default_generators[device.index] if gpus else torch.default_generator
+        generator.manual_seed(int(rng.spawn(1)[0].integers(2**63)))
+        yield
 
 
 def _snapshot(module: nn.Module) -> dict[str, Tensor]:
