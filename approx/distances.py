@@ -9,19 +9,18 @@ import numpy as np
 from .calculus import add, scale
 from .construction import norm_exponent
 from .grid import MAX_DIMENSION
-from .layer import Array, whole_number
+from .layer import whole_number
 from .measuring.integrands import ChordGaps, Model, PointGaps, TooManyPieces
 from .measuring.norms import integral_norm, sup_norm
 from .measuring.ramps import Ramps
 from .measuring.regions import from_faces, from_weights
+from .measuring.steepness import may_hide_ramps, rounding_noise
 from .measuring.strata import Strata
 from .network import ReluNetwork
 from .targets import PiecewiseConstant, PiecewiseSmooth, Target
 
 Method = Literal["exact", "quadrature", "sampled"]
 
-STEEP = 300
-"""A network that could cross its whole range within 1/STEEP of a cell may hide a ramp from points."""
 MAX_EXPONENT = 1e6
 """Above this p the norm is the sup norm to within 0.1%, even where the gap lives on a volume of 1e-300."""
 
@@ -94,26 +93,23 @@ def distance(
     if not (isinstance(model, ReluNetwork) and ramps):
         note = "Without weights, a thin ramp is seen only next to a face of the target."
         return Distance(*norm(points), method, p, note)
-    if ramps.steepness(float(np.median(region.sides))) <= STEEP * _amplitude(strata, points, rng):
+    if not may_hide_ramps(ramps, strata, points, rng):
         return Distance(*norm(points), method, p)
     try:
-        note = "The network is steep in places, so it was traced along random chords."
-        return Distance(*norm(ChordGaps(model, pieces, region.axes, rng)), method, p, note)
+        value, lower, upper = norm(ChordGaps(model, pieces, region.axes, rng))
     except TooManyPieces:
         value, lower, _ = norm(points)
         note = (
             "The network may hide thin ramps, and has too many linear pieces to trace: the upper end is open."
         )
         return Distance(value, lower, math.inf, "sampled", p, note)
-
-
-def _amplitude(strata: Strata, points: PointGaps, rng: np.random.Generator) -> float:
-    """The largest value of the target or the model at a few points of each of some boxes."""
-    u = rng.random((1024, strata.dimension))
-    sample = strata.draw(rng.integers(len(strata.region.boxes), size=len(u)), np.zeros(u.shape, bool), u)
-    seen: Array = np.abs(points.values(sample.intervals, sample.fractions))
-    known = points.target.sup if isinstance(points.target, PiecewiseConstant) else 0.0
-    return max(float(seen.max()), known)
+    note = "The network is steep in places, so it was traced along random chords."
+    if (noise := rounding_noise(model, strata, rng)) > rtol * value:
+        note += (
+            f" Large terms cancel in it, so float64 may be off by {noise:.1g}; the interval allows for that."
+        )
+        lower, upper = max(0.0, lower - noise), upper + noise
+    return Distance(value, lower, upper, method, p, note)
 
 
 def _matched(model: Model, target: Target | Model, dimension: int | None) -> tuple[Model, Target]:

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from sympy import integer_nthroot
 
 from .construction import Construction, norm_exponent, positive_number, require_target
 from .grid import Indices, lattice
@@ -126,7 +125,9 @@ def blueprint(target: Target, smoothness: float, n: float, p: float, ramp: float
         )
     if positive_number(n, "n") < 1:
         raise ValueError(f"n counts the cells in each cube, so it must be at least 1; got {n!r}.")
-    m = int(integer_nthroot(int(n), d)[0])
+    # The float root of a perfect power may fall just short of it, so round, then check in integers.
+    m = round(n ** (1 / d))
+    m -= m**d > n
     plan = Blueprint(
         Mesh(target, (m,) * d), r, p, None if ramp is None else positive_number(ramp, "The ramp")
     )

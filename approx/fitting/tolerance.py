@@ -105,7 +105,7 @@ def _fit_smooth(target: Target, tol: float, p: float, norm: float) -> Constructi
                 break
             raise _refusal(target, failure.row, tol, p) from None
         net = _build(chosen, tol, p)
-        ratio = distance(net, target, p).upper / tol
+        ratio = _measured(net, tol) / tol
         if ratio <= 1:
             passed.append(net)
             safe = budget
@@ -131,6 +131,14 @@ def _build(chosen: Design, tol: float, p: float) -> Construction:
     wanted = _ramp_exponent(mesh, max(height, tol), tol / 10, p) if mesh.sides.max() > 1 else 0
     ramp = invisible_ramp(mesh, wanted)
     return Construction(chosen.layers(ramp), target=mesh.target, p=p, ramp=ramp)
+
+
+def _measured(net: Construction, tol: float) -> float:
+    """The error: roughly where that settles the matter, and the upper end of a close look otherwise."""
+    rough = distance(net, net.target, net.p, rtol=0.03)
+    if math.isfinite(rough.upper) and (rough.lower > tol or rough.upper < 0.9 * tol):
+        return rough.value
+    return distance(net, net.target, net.p).upper
 
 
 def _worst_cube(target: Target, net: Construction | None) -> int:

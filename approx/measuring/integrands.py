@@ -16,9 +16,10 @@ from .axes import Axis, place
 Model = Callable[[Array], ArrayLike]
 
 MAX_POINTS = 1 << 22
-MAX_TRACED = 400_000_000
+MAX_TRACED = 800_000_000
 BATCH_VALUES = 1 << 20
 POINTS_PER_PIECE = 4
+DIRECTIONS = 16
 
 
 class TooManyPieces(Exception):
@@ -154,10 +155,15 @@ class ChordGaps(PointGaps):
 
 def _chord_ends(fractions: Array, rng: np.random.Generator) -> tuple[Array, Array]:
     """Where a random line through each point leaves [0, 1]^d."""
-    direction = rng.standard_normal(fractions.shape)
+    # Long runs of points share a direction, which keeps the evenness of quasi-random points.
+    count, d = fractions.shape
+    # None is nearly parallel to an axis, as such a chord would cross a face rarely and with a huge weight.
+    directions = rng.choice([-1, 1], (DIRECTIONS, d)) * 4.0 ** -rng.random((DIRECTIONS, d))
+    direction = directions[np.arange(count) * DIRECTIONS // count]
     walls = np.stack([-fractions / direction, (1 - fractions) / direction])
     back, forth = walls.min(axis=0).max(axis=1), walls.max(axis=0).min(axis=1)
-    first, last = (np.clip(fractions + time[:, None] * direction, 0, 1) for time in (back, forth))
+    ends = fractions + np.stack([back, forth])[:, :, None] * direction
+    first, last = np.where(np.abs(ends - np.round(ends)) < 1e-14, np.round(ends), ends)
     return first, last
 
 
@@ -171,6 +177,8 @@ def _cut(pieces: Pieces, crossing: np.ndarray, rng: np.random.Generator) -> Piec
     # Each share is its own quotient: 1 - before would lose a thin second part.
     before, after = a / (a + b), b / (a + b)
     middle = np.where(old.left == old.right, old.left, old.left * after + old.right * before)
+    # Every unit that crosses here to within rounding is set to 0, so twin hinges stay together.
+    middle[np.abs(middle) <= 2.0**-50 * np.abs(old.left) * after] = 0
     middle[entry] = 0
     first = Pieces(old.chord, old.start, old.length * before, old.left, middle)
     second = Pieces(old.chord, old.start + first.length, old.length * after, middle, old.right)

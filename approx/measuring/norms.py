@@ -69,7 +69,9 @@ class _Rule:
         d, edges = self.strata.dimension, np.cumsum(self.chances)
         points, step = _sobol(d + 2, size), CHUNK_VALUES // (REPLICATES * d)
         for start in range(self.size, size, step):
-            u = ((points[start : start + step] ^ self.shifts).reshape(-1, d + 2) + 0.5) / (1 << BITS)
+            digits = (points[start : start + step] ^ self.shifts).reshape(-1, d + 2)
+            # Random last digits keep the points off the dyadic grid, on which a sawtooth is constant.
+            u = (digits + self.rng.uniform(0, 1 - 1e-6, digits.shape)) / (1 << BITS)
             boxes = np.minimum(np.searchsorted(edges, u[:, 0]), len(edges) - 1)
             sample = self.strata.draw(boxes, self.strata.choose_axes(self.count, u[:, 1], self.rng), u[:, 2:])
             terms = _log_terms(self.strata, sample, gaps, p) - np.log(self.chances[boxes])

@@ -86,19 +86,18 @@ class Ramps:
             live = np.unique(inputs.indices[inputs.data > 0])
         return np.concatenate(found)
 
-    def steepness(self, side: float) -> float:
-        """How much the output can change along one path of weights while the input moves by `side`.
+    def steepness(self, step: float, fall: float) -> float:
+        """The most that the output can change along one path of weights.
 
-        The fall of a gate is already cut out, so it counts only for a `side`-th of its height: a network
-        may multiply it by the number of cells, to count them.
+        Each coordinate moves by `step`, and each gate by the share `fall` of its height.
         """
-        gain = np.full(self.layers[0].n_inputs, side)
+        gain = np.full(self.layers[0].n_inputs, step)
         for depth, layer in enumerate(self.layers):
             entries, inputs, gain = layer.weight.tocoo(), gain, np.zeros(layer.n_outputs)
             with np.errstate(over="ignore"):
                 np.maximum.at(gain, entries.row, np.abs(entries.data) * inputs[entries.col])
             if depth == 1 and len(self.is_gate):
-                gain[self.is_gate] = layer.bias[self.is_gate] * side
+                gain[self.is_gate] = layer.bias[self.is_gate] * fall
         return float(gain.max())
 
     def _unit_boxes(self, axes: list[Axis]) -> list[Indices]:

@@ -1,0 +1,51 @@
+"""Steep networks: whether one may have ramps that its gates do not announce, and how it rounds."""
+
+import numpy as np
+
+from ..network import ReluNetwork
+from .axes import place
+from .integrands import PointGaps
+from .ramps import Ramps
+from .strata import Strata
+
+STEEP = 300
+"""The first 8,192 points of the quadrature cannot all miss a ramp that takes up 1/STEEP of a box."""
+PAIRS = 512
+ROUNDING = 1e-14
+
+
+def may_hide_ramps(ramps: Ramps, strata: Strata, points: PointGaps, rng: np.random.Generator) -> bool:
+    """Whether some path of weights is far steeper than the network looks at pairs of random points."""
+    region, d = strata.region, strata.dimension
+    boxes = np.append(rng.integers(len(region.boxes), size=PAIRS), np.full(PAIRS, len(region.boxes) - 1))
+    sample = strata.draw(boxes, np.full((len(boxes), d), False), rng.random((len(boxes), d)))
+    other = rng.random(sample.fractions.shape)
+    truth, here = points.values(sample.intervals, sample.fractions)
+    there = points.values(sample.intervals, other)[1]
+    height = max(np.abs(truth).max(), np.abs(here).max())
+
+    owned = boxes[region.owners(sample.intervals) == boxes]
+    side = float(region.sides[owned if owned.size else boxes].max())
+    widths = np.column_stack(
+        [axis.widths[k] for axis, k in zip(region.axes, sample.intervals.T, strict=True)]
+    )
+    steps = np.max(np.abs(sample.fractions - other) * widths, axis=1)
+    wide = sample.log_weights > -np.inf
+    change = side * np.max(np.abs(here - there)[wide] / steps[wide], initial=0)
+    if ramps.steepness(side, fall=0) > STEEP * min(change + ROUNDING * height, height):
+        return True
+    # A later layer can sharpen a gate's ramp. Multiplying it by the number of cells only counts them.
+    return bool(ramps.steepness(0, fall=float(np.median(region.sides))) > STEEP * height)
+
+
+def rounding_noise(net: ReluNetwork, strata: Strata, rng: np.random.Generator) -> float:
+    """How far rounding may move the output at a typical point, by carrying an error bound along."""
+    u = rng.random((32, strata.dimension))
+    sample = strata.draw(rng.integers(len(strata.region.boxes), size=len(u)), np.full(u.shape, False), u)
+    values = place(strata.region.axes, sample.intervals, sample.fractions)[2].T
+    errors = np.zeros_like(values)
+    for layer in net.layers:
+        values = np.maximum(values, 0)
+        errors = abs(layer.weight) @ (errors * (values > 0) + 2.0**-53 * values)
+        values = layer.affine(values)
+    return float(np.quantile(errors, 0.9))
