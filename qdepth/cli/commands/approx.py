@@ -1,0 +1,58 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from qdepth.cli.output import Json, Seed, print_json
+
+FILE = "A square grid of values (.csv, .xlsx), an array (.npy), or a formula for each cell (.toml)."
+
+
+def command(
+    file: Annotated[Path, typer.Argument(help=FILE)],
+    ramp: Annotated[
+        float | None, typer.Option(help="Build Theorem 2's network with this ramp width.")
+    ] = None,
+    tol: Annotated[float | None, typer.Option(help="Find the smallest network with this error.")] = None,
+    smoothness: Annotated[
+        float | None, typer.Option(metavar="R", help="With --n: build Theorem 3's network.")
+    ] = None,
+    n: Annotated[int | None, typer.Option("--n", help="Theorem 3's number of cells in each cube.")] = None,
+    p: Annotated[float, typer.Option("--p", help="The norm: any number from 1, or inf.")] = 2,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Save the network: .npz or .onnx.")] = None,
+    dtype: Annotated[str, typer.Option(help="The precision of --out: float64 or float32.")] = "float64",
+    seed: Seed = 0,
+    as_json: Json = False,
+) -> None:
+    """Build a ReLU network for a function, and show its measured error beside its bound.
+
+    The status is 1 if the error breaks a bound other than a superseded printed one.
+    """
+    if (smoothness is None) != (n is None):
+        raise ValueError("Theorem 3's network needs both --smoothness and --n.")
+    if (tol is None) == (ramp is None and n is None):
+        raise ValueError("Choose one network: --ramp 0.01, or --tol 1e-3, or --smoothness 3 --n 256.")
+    import approx
+    from approx.construction import norm_exponent
+    from qdepth.data.target_files import read_target
+    from verify import approximations
+
+    p, target = norm_exponent(p), read_target(file)
+    if tol is not None:
+        result = approximations.within_tolerance(target, tol, p, seed)
+    elif smoothness is not None and n is not None:
+        result = approximations.theorem3(target, smoothness, n, p, ramp, seed)
+    elif ramp is not None and isinstance(target, approx.PiecewiseConstant):
+        result = approximations.theorem2(target, ramp, p, seed)
+    else:
+        raise ValueError(
+            f"{file.name} has formulas, and --ramp alone serves constant cells. "
+            "Use --tol, or --smoothness with --n."
+        )
+    if out:
+        result.net.save(out, dtype)
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        print(f"{result}\nsaved    {out}" if out else result)
+    raise typer.Exit(1 if result.violated else 0)

@@ -1,0 +1,51 @@
+"""A grid of values, from a table or a `.npy` file, as a piecewise-constant target."""
+
+from os import PathLike
+from pathlib import Path
+from tokenize import TokenError
+
+import numpy as np
+
+from approx import PiecewiseConstant
+
+MAX_VALUES = 50_000_000
+
+
+def read_grid(path: str | PathLike[str]) -> PiecewiseConstant:
+    """Axis i of the grid is coordinate i: in a table, x1 runs down the rows and x2 along them.
+
+    A table of one row or one column is a function of one variable.
+    """
+    file = Path(path)
+    values = _array(file) if file.suffix.lower() == ".npy" else _table(file)
+    try:
+        return PiecewiseConstant(values)
+    except ValueError as error:
+        raise ValueError(f"{file.name}: {error}") from None
+
+
+def _table(file: Path) -> np.ndarray:
+    from qdepth.data.tables import read_numbers
+
+    values = read_numbers(file)
+    rows, columns = values.shape
+    if rows != columns and min(rows, columns) > 1:
+        hint = " If one of them only numbers the others, remove it." if abs(rows - columns) == 1 else ""
+        raise ValueError(
+            f"{file.name} has {rows} rows and {columns} columns, but a grid must be square.{hint}"
+        )
+    return values if rows == columns else values.ravel()
+
+
+def _array(file: Path) -> np.ndarray:
+    """Mapping the file checks its header against its length before anything is read, and never unpickles."""
+    try:
+        values = np.lib.format.open_memmap(file, mode="r")
+    except (ValueError, OverflowError, TokenError) as error:
+        raise ValueError(f"{file.name} is not a whole .npy file of numbers: {error}") from None
+    if values.size > MAX_VALUES:
+        raise ValueError(
+            f"{file.name} holds {values.size:,} values; the limit is {MAX_VALUES:,}. "
+            "List the nonzero cells in a TOML file instead."
+        )
+    return values
