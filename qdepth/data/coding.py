@@ -188,7 +188,7 @@ class Coding:
         if not states.ndim or (
             states.shape[1:] != self.shape and states.size != len(states) * np.prod(self.shape)
         ):
-            raise ValueError(f"States need the shape {('n', *self.shape)}, a row each; got {states.shape}.")
+            raise ValueError(f"Give a row for each state, each of shape {self.shape}; got {states.shape}.")
         if len(self.shape) > 1 and states.ndim > 2 and states.shape[1:] != self.shape:
             raise ValueError(f"The logged frames have the shape {self.shape}; got {states.shape[1:]}.")
         return states.reshape(len(states), *self.shape)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -48,36 +47,33 @@ def read_long(
     terminated, truncated = (_flag(frame, roles[role]) for role in ("terminated", "truncated"))
     order, episodes, step_values = _order(frame, roles, terminated | truncated)
     live, padding = _live(frame, roles, order, episodes, (terminated | truncated)[order])
-    lengths = np.bincount(episodes[live])
-    rows = order[live]
-    last = rows[np.cumsum(lengths) - 1]
+    lengths, rows = np.bincount(episodes[live]), order[live]
+    last, final_rows = _last_rows(order, episodes, live)
     # An episode's final state, if it has a row, carries the flags in some files.
-    following = np.minimum(np.flatnonzero(live)[np.cumsum(lengths) - 1] + 1, len(order) - 1)
-    has_final = ~live[following] & (episodes[following] == np.arange(len(lengths)))
-    final_rows = np.where(has_final, order[following], last)
     ended, stopped = (flag[last] | flag[final_rows] for flag in (terminated, truncated))
-    if not roles["terminated"]:
-        timed_out = stopped | censored
-        short = ~stopped & (lengths < min(lengths.max(), horizon or np.inf))
-        notes += unflagged_note(int(short.sum()), censored or bool(roles["truncated"]))
-    else:
+    short = lengths < min(lengths.max(), horizon or np.inf)
+    if roles["terminated"]:
         # Gym's `done` is set at either kind of end. Otherwise a failure at the time limit is a failure.
         timed_out = ~ended | (stopped & fold(roles["terminated"][0]).startswith("done"))
-    part = frame.iloc[rows]
-    needed = timed_out & (lengths < min(lengths.max(), horizon or np.inf))
+    else:
+        timed_out = stopped | censored
+        notes += unflagged_note(int(short.sum()), censored or bool(roles["truncated"]))
+    part, needed = frame.iloc[rows], timed_out & short
     finals, own_rows = _final_states(frame, roles, last[needed], final_rows[needed])
-    coding = Coding.of(part if finals is None else _stack(part, finals), roles["state"], categorical)
+    coding, states, final_states = _code_states(part[roles["state"]], finals, needed, categorical)
     actions, labels = read_actions(part, roles["action"], categorical)
     rewards = numeric_column(part, roles["reward"][0])
-    steps = Steps(lengths, coding.encode(part), actions, labels, rewards, rows, timed_out)
-    if finals is not None:
-        coded = coding.encode(finals)
-        states = steps.states.astype(np.result_type(steps.states, coded))
-        final_states = np.zeros((len(lengths), *coding.shape), states.dtype)
-        final_states[needed] = coded
-        steps = replace(
-            steps, states=states, final_states=final_states, final_rows=final_rows if own_rows else None
-        )
+    steps = Steps(
+        lengths,
+        states,
+        actions,
+        labels,
+        rewards,
+        rows,
+        timed_out,
+        final_states,
+        final_rows if own_rows else None,
+    )
     trajectories, stage_rows, remarks = steps.arrange(horizon)
     T = trajectories.horizon
     step = roles["step"][0] if roles["step"] else None
@@ -201,6 +197,13 @@ def _live(
     )
 
 
+def _last_rows(order: NDArray, episodes: NDArray, live: NDArray) -> tuple[NDArray, NDArray]:
+    """The row of each episode's last step, and the row after it if the episode has one."""
+    last = np.flatnonzero(live)[np.cumsum(np.bincount(episodes[live])) - 1]
+    following = np.minimum(last + 1, len(order) - 1)
+    return order[last], order[np.where(episodes[following] == episodes[last], following, last)]
+
+
 def _final_states(
     frame: pd.DataFrame, roles: Columns, last: NDArray, final_rows: NDArray
 ) -> tuple[pd.DataFrame | None, bool]:
@@ -218,7 +221,16 @@ def _final_states(
     return (finals, True) if filled else (None, False)
 
 
-def _stack(steps: pd.DataFrame, finals: pd.DataFrame) -> pd.DataFrame:
-    both = pd.concat([steps[finals.columns], finals])
-    both.attrs = steps.attrs
-    return both
+def _code_states(
+    states: pd.DataFrame, finals: pd.DataFrame | None, needed: NDArray, categorical: Collection[str]
+) -> tuple[Coding, NDArray, NDArray | None]:
+    """The coding, the steps' states, and the final states, which only the `needed` episodes have."""
+    both = states if finals is None else pd.concat([states, finals])
+    both.attrs = states.attrs
+    coding = Coding.of(both, list(states), categorical)
+    coded, rest = np.split(coding.encode(both), [len(states)])
+    if finals is None:
+        return coding, coded, None
+    final_states = np.zeros((len(needed), *coding.shape), coded.dtype)
+    final_states[needed] = rest
+    return coding, coded, final_states

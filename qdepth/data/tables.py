@@ -189,7 +189,9 @@ def _convert(sheet: Sheet, columns: list[pa.Array]) -> tuple[list[NDArray | pd.S
     samples = [cells[:1000] for cells in columns]
     mark = decimal_mark([*samples, *(cells.unique() for cells in odd if _starts_with_numbers(cells))])
     # Where semicolons separate, commas are decimal, and a point may well group thousands.
-    points_are_safe = sheet.is_workbook or sheet.separator == "," or (mark or sheet.separator) in ".\t|"
+    points_are_safe = sheet.is_workbook or mark == "." or (mark is None and sheet.separator != ";")
+    if mark == "," == sheet.separator:  # A quoted "1,2" may be a list, so it settles only its own column.
+        mark = None
     converted: list[NDArray | pd.Series] = []
     for cells, values in zip(columns, plain, strict=True):
         if values is not None and (points_are_safe or not pc.any(pc.match_substring(cells, ".")).as_py()):

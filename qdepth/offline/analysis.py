@@ -97,7 +97,8 @@ def evaluate_policy(
     checks.refuse_gaps(read, task.supports, shift, is_cellwise(task.model), extrapolate)
     if not callable(policy) and any(np.ptp(choice, axis=0).any() for choice in choices):
         notes += checks.hidden_input_notes(read.trajectories, choices)
-    q = task.fit(task.inputs, choices)
+    # A piecewise model, or a table of continuous actions, has gaps of its own, which only its fit knows.
+    q = task.fit(task.inputs, choices, max_uncovered=checks.MAX_UNCOVERED)
     estimate = task.estimate(q, shift, notes)
     if (precision := task.precision(shift)) is None:
         return estimate
@@ -155,7 +156,9 @@ class _Task:
     def _seeds(self) -> count:
         return count(self.seed)
 
-    def fit(self, logs: Trajectories, choices: Sequence[NDArray] | None) -> QFunction:
+    def fit(
+        self, logs: Trajectories, choices: Sequence[NDArray] | None, max_uncovered: float = np.inf
+    ) -> QFunction:
         """Each fit has a seed of its own, so that the interval counts the noise of training."""
         return fit_q(
             logs,
@@ -163,7 +166,7 @@ class _Task:
             policy=choices,
             discount=self.discount,
             reward_bound=self.inputs.reward_bound or None,
-            max_uncovered=np.inf,
+            max_uncovered=max_uncovered,
             seed=next(self._seeds),
         )
 

@@ -56,7 +56,8 @@ class Policy:
             stage: Counted from 1. By default a wide table is answered at each stage whose state is
                 filled in, and a long one at the stage in its step column.
         """
-        rows = _read_rows(Path(rows)) if isinstance(rows, str | PathLike) else rows
+        if isinstance(rows, str | PathLike):
+            rows = self._read_rows(Path(rows))
         if stage is None and self.layout.codings[0].columns is not None:
             rows = self.layout.codings[0].table(rows)
         if stage is not None or self.q.horizon == 1:
@@ -90,6 +91,14 @@ class Policy:
         content = io.BytesIO()
         np.savez_compressed(content, **arrays)  # type: ignore[arg-type]
         write_whole(path, content.getvalue())
+
+    def _read_rows(self, path: Path) -> Any:
+        """An array of observations, or a table."""
+        if path.suffix.lower() != ".npz":
+            return read_table(path)
+        if "observations" not in (arrays := read_npz(path)):
+            raise ValueError(f"{path.name} has no array 'observations'. It has: {listed(list(arrays))}.")
+        return arrays["observations"]
 
     def _inputs(self, t: int, coded: NDArray) -> NDArray:
         return self.layout.codings[t].indicators(coded) if self.indicators else coded
@@ -149,11 +158,3 @@ def load_policy(path: StrPath) -> Policy:
 def q_columns(labels: Sequence[Any], values: NDArray) -> dict[str, NDArray]:
     """Q-values of shape (n, n_actions) as named columns."""
     return {f"Q({label})": column + 0.0 for label, column in zip(labels, values.T, strict=True)}
-
-
-def _read_rows(path: Path) -> Any:
-    if path.suffix.lower() != ".npz":
-        return read_table(path)
-    if "observations" not in (arrays := read_npz(path)):
-        raise ValueError(f"{path.name} has no array 'observations'. It has: {listed(list(arrays))}.")
-    return arrays["observations"]

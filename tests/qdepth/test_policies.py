@@ -167,6 +167,8 @@ def test_continuous_actions_have_a_value_a_kappa_and_a_range():
     assert estimate.kappa[0] == pytest.approx(np.sqrt(1 + 1.5**2 + (1.5**2 - 1) ** 2 / 2), rel=0.06)
     with pytest.raises(ValueError, match="outside the logged range"):
         qdepth.evaluate_policy(table, 9, model="linear")
+    with pytest.raises(ValueError, match="never show"):
+        qdepth.evaluate_policy(table, 1.5, model="table")
 
 
 def test_the_interval_of_a_mean_is_students():

@@ -86,6 +86,7 @@ def test_utf8_is_never_taken_for_another_encoding(tmp_path_factory, word):
         ("x,y\n1,2\n,3\n", "row 3, column 'x': the cell is empty"),
         ("x,y\n1,2\ninf,3\n", "row 3, column 'x': 'inf'"),
         ("x,y\n1,2\n0x1F,3\n", "row 3, column 'x': '0x1F'"),
+        ('x,y\n1.234,"0,5"\n5,3\n', "may mean 1.234 or 1234"),
         ("x;y\n1.234;2\n5;3\n", "may mean 1.234 or 1234"),
         ('x,y\n"1,234",2\n5,3\n', "may mean 1.234 or 1234"),
         ("x;y\n0,5;2\n0,25;3\n0.75;4\n", "row 4, column 'x'.*decimal mark"),

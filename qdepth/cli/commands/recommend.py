@@ -7,6 +7,7 @@ import typer
 from qdepth.cli.log_options import check_outputs
 from qdepth.cli.output import Json, print_json
 
+SHOWN = 250
 STAGE = "Counted from 1. By default: each stage whose state is filled in, or that of the step column."
 
 
@@ -33,5 +34,9 @@ def command(
         verify.Table.from_frame("recommendations", advice).save(out)
     if as_json:
         print_json({"recommendations": advice.reset_index().to_dict("records")})
+    elif out is not None:
+        print(f"Wrote {out}")
     else:
-        print(f"Wrote {out}" if out else verify.Table.from_frame("recommendations", advice))
+        print(verify.Table.from_frame("recommendations", advice.head(SHOWN)))
+        if len(advice) > SHOWN:
+            print(f"These are {SHOWN} of {len(advice):,}. For all of them, give --out FILE.csv.")
