@@ -74,7 +74,8 @@ def scale(net: ReluNetwork, factor: float) -> ReluNetwork:
 
 
 def _then(layer: Layer, matrix: sparse.sparray) -> Layer:
-    return Layer(matrix @ layer.weight, matrix @ layer.bias)
+    rows = sparse.csr_array(matrix)
+    return Layer(rows @ layer.weight, rows @ layer.bias)
 
 
 def _split(layers: Sequence[Layer]) -> sparse.csr_array:

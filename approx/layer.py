@@ -106,7 +106,9 @@ class Layer:
         """
         n_inputs, k = columns.shape
         if n_inputs != self._n_inputs or (offsets is not None and offsets.shape != columns.shape):
-            raise ValueError(f"Columns and their offsets must have shape ({self._n_inputs}, k); got {columns.shape}.")
+            raise ValueError(
+                f"Columns and their offsets must have shape ({self._n_inputs}, k); got {columns.shape}."
+            )
         # These are the loops behind scipy's `@`, whose checks take longer than the product on a few points.
         result = np.zeros((len(self._bias), k))
         if k == 1:

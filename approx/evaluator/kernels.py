@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ..layer import Array
 from .kinks import Axes
-from .lanes import LANES, add_product, store, zeros
+from .lanes import LANES, add_bias, add_product, store, zeros
 from .pruning import SILENT, UNPRUNED, Tree
 from .terms import FIRST_INPUT, ONE, SCRAP, Program
 
@@ -36,7 +36,7 @@ def _new_tile(program: Program) -> Array:
     memory = np.empty(program.n_slots * LANES + 8)
     skip = (64 - np.int64(memory.ctypes.data % 64)) // 8
     tile = memory[skip : skip + program.n_slots * LANES].reshape(program.n_slots, LANES)
-    tile[: FIRST_INPUT + program.n_inputs] = 1.0
+    tile[: FIRST_INPUT + program.n_inputs] = 0.0  # Unused lanes must not hold slow, subnormal numbers.
     return tile
 
 
@@ -44,7 +44,10 @@ def _new_tile(program: Program) -> Array:
 def _run_tile(program: Program, tile: Array) -> None:
     total: Any = zeros()
     for term in program.terms:
-        total = add_product(total, term.weight, tile, term.source)
+        if term.source == ONE:
+            total = add_bias(total, term.weight)
+        else:
+            total = add_product(total, term.weight, tile, term.source)
         if term.target != SCRAP:
             floor = 0.0 if term.target < program.first_linear else -np.inf
             store(total, floor, tile, term.target)
@@ -65,7 +68,9 @@ def run_tree(axes: Axes, tree: Tree, head: Program, tail: Program, points: Array
     values[ONE] = 1.0
     for start in range(0, len(points), BLOCK):
         _find_leaves(axes, tree.table, points[start : start + BLOCK], leaves)
-        for position in busy[: _fill_constants(tree, leaves, out[start : start + BLOCK], busy)]:
+        n_busy = _fill_constants(tree, leaves, out[start : start + BLOCK], busy)
+        values[SCRAP] = _fetch(tree, leaves, busy[:n_busy])
+        for position in busy[:n_busy]:
             row, leaf = start + position, ~leaves[position]
             if leaf == UNPRUNED:
                 left[n_left] = row
@@ -73,14 +78,7 @@ def run_tree(axes: Axes, tree: Tree, head: Program, tail: Program, points: Array
                 continue
             for i in range(points.shape[1]):
                 values[FIRST_INPUT + i] = points[row, i]
-            for slot in range(head.first_output, head.n_slots):
-                values[np.uint64(slot)] = 0.0
-            total = 0.0
-            for entry in range(starts[leaf], starts[leaf + 1]):
-                term = terms[np.uint64(entry)]
-                total += term.weight * values[term.source]
-                values[term.target] = 0.0 if (total < 0) & (term.target < head.first_linear) else total
-                total = total if term.target == SCRAP else 0.0
+            _run_leaf(head, terms, starts[leaf], starts[leaf + 1], values)
             if len(tail.terms) == 0:
                 for i in range(out.shape[1]):
                     out[row, i] = values[head.first_output + i]
@@ -95,6 +93,19 @@ def run_tree(axes: Axes, tree: Tree, head: Program, tail: Program, points: Array
     if lane:
         _finish(tail, tile, waiting[:lane], out)
     return left[:n_left]
+
+
+@njit(cache=True, inline="always")
+def _run_leaf(head: Program, terms: NDArray[Any], start: int, end: int, values: Array) -> None:
+    for slot in range(head.first_output, head.n_slots):
+        values[np.uint64(slot)] = 0.0
+    total = 0.0
+    for entry in range(start, end):
+        term = terms[np.uint64(entry)]
+        total += term.weight * values[term.source]
+        if term.target != SCRAP:
+            values[term.target] = 0.0 if (total < 0) & (term.target < head.first_linear) else total
+            total = 0.0
 
 
 @njit(cache=True)
@@ -131,6 +142,17 @@ def _fill_constants(tree: Tree, leaves: NDArray[np.int32], out: Array, busy: NDA
         busy[np.uint64(count)] = j
         count += (starts[leaf] != starts[leaf + np.uint32(1)]) | (leaf == UNPRUNED)
     return count
+
+
+@njit(cache=True)
+def _fetch(tree: Tree, leaves: NDArray[np.int32], busy: NDArray[np.uint32]) -> int:
+    """Touch each cache line of these points' terms now, while the waits can overlap. The sum is unused."""
+    terms, starts, total = tree.terms, tree.starts, 0
+    for position in busy:
+        leaf = np.uint32(~leaves[position])
+        for entry in range(starts[leaf], starts[leaf + np.uint32(1)], 4):
+            total += terms[np.uint64(entry)].source
+    return total
 
 
 @njit(cache=True)

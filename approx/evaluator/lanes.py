@@ -46,6 +46,16 @@ def zeros(typing: Any) -> Any:
 
 
 @intrinsic
+def add_bias(typing: Any, total: Any, bias: Any) -> Any:
+    """total + bias."""
+
+    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        return builder.fadd(values[0], _repeated(builder, values[1]))
+
+    return Lanes()(total, types.float64), generate
+
+
+@intrinsic
 def add_product(typing: Any, total: Any, weight: Any, tile: Any, slot: Any) -> Any:
     """total + weight * tile[slot], rounded twice as in the layer-by-layer pass."""
 

@@ -52,7 +52,8 @@ class Plan:
 
     def expect(self, n_points: int) -> None:
         """Prune as finely as `n_points` points in all can repay."""
-        horizon = min(4 * n_points, MAX_HORIZON)
+        # Offsets blur the boxes, so that fine ones cost more and gain less.
+        horizon = min(n_points // 2 if self.reach else 4 * n_points, MAX_HORIZON)
         if n_points >= MIN_POINTS_TO_PRUNE and horizon >= 4 * self.horizon:
             self.pruned, self.horizon = self._prune(horizon), horizon
 

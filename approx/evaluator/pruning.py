@@ -102,7 +102,9 @@ def _drop_unread(terms: NDArray[Any], read: NDArray[np.bool_]) -> int:
 
 
 @njit(cache=True, nogil=True)
-def grow(program: Program, axes: Axes, low: Array, high: Array, horizon: float, max_leaf: float) -> Tree | None:
+def grow(
+    program: Program, axes: Axes, low: Array, high: Array, horizon: float, max_leaf: float
+) -> Tree | None:
     """Halve boxes, one axis after another, while one of `horizon` uniform points is likely to visit them.
 
     Boxes that keep over `max_leaf` terms stay UNPRUNED. Gives None if the tree takes too much time or memory.

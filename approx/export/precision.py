@@ -1,6 +1,7 @@
 """Refuse an export in float32 that would lose what the network was built to achieve."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -65,11 +66,12 @@ def _require_change_below(allowed: float, why: str, net: ReluNetwork, rounded: R
 
 
 def _require_same_error(net: Construction, rounded: ReluNetwork) -> None:
-    """Rounded weights move faces and ramps, which `distance` sees. Rounded sums add noise on the support."""
-    before, after = (distance(model, net.target, net.p, rtol=SLACK / 4).value for model in (net, rounded))
+    """Rounded weights and inputs move the faces, which `distance` sees. Rounded sums add noise."""
+    models: list[Any] = [net, rounded, lambda x: rounded(x.astype(np.float32))]
+    before, *errors = (distance(model, net.target, net.p, rtol=SLACK / 4).value for model in models)
     points, target = _uniform_probes(net), net.target
     share = target.sparsity / target.n_cells**target.dimension
-    after += _norm(_changes(rounded, rounded, points), net.p) * share ** (1 / net.p)
+    after = max(errors) + _norm(_changes(rounded, rounded, points), net.p) * share ** (1 / net.p)
     if not after <= ((1 + SLACK) * before or DEFAULT_CHANGE * np.abs(net.layerwise(points)).max()):
         raise ValueError(
             f"float32 would raise this network's L^{net.p:g} error from {before:.3g} to about {after:.3g}. "

@@ -18,21 +18,23 @@ def random_net(rng, n_inputs, depth, n_outputs):
     return approx.ReluNetwork(layers)
 
 
-@given(seeds, depths, depths)
-def test_a_composition_gives_the_floats_of_the_two_calls(seed, first, second):
+@given(seeds, depths, depths, st.sampled_from([1, 3]))
+def test_a_composition_gives_the_floats_of_the_two_calls(seed, first, second, joined):
     rng = np.random.default_rng(seed)
-    inner, outer, x = random_net(rng, 2, first, 3), random_net(rng, 3, second, 2), rng.normal(size=(20, 2))
+    inner, outer = random_net(rng, 2, first, joined), random_net(rng, joined, second, 2)
+    x = rng.normal(size=(20, 2))
     net = approx.compose(outer, inner)
     np.testing.assert_array_equal(net(x), outer(inner(x)))
     assert net.depth == first + second + 1
     assert net.nonzeros <= 2 * (inner.nonzeros + outer.nonzeros)
 
 
-@given(seeds, depths, depths)
-def test_stack_add_scale_and_pad(seed, first, second):
+@given(seeds, depths, depths, st.integers(1, 2))
+def test_stack_add_scale_and_pad(seed, first, second, outputs):
     rng = np.random.default_rng(seed)
-    f, g, x = random_net(rng, 2, first, 2), random_net(rng, 2, second, 2), rng.normal(size=(20, 2))
-    np.testing.assert_array_equal(approx.stack(f, g)(x), np.hstack([f(x), g(x)]))
+    f, g = (random_net(rng, 2, depth, outputs) for depth in (first, second))
+    x = rng.normal(size=(20, 2))
+    np.testing.assert_array_equal(approx.stack(f, g)(x), np.column_stack([f(x), g(x)]))
     np.testing.assert_array_equal(approx.pad(f, 5)(x), f(x))
     np.testing.assert_allclose(approx.add(f, approx.scale(g, -0.3), f)(x), 2 * f(x) - 0.3 * g(x), atol=1e-12)
     assert approx.pad(f, 5).depth == 5

@@ -77,7 +77,7 @@ def test_pruned_deep_networks_agree_and_share_their_gates(d, n_cells, s, m, ramp
     plan, x = prepared(net), awkward_points(rng, d, n_cells * m, net.ramp)
     _, tree, _, tail = plan.pruned
     assert len(tail.terms) > 0
-    assert np.median(np.diff(tree.starts)) < 60
+    assert np.median(np.diff(tree.starts)) < net.nonzeros / 50
     same(plan(x), scipy_pass(net, x))
 
 
@@ -125,10 +125,7 @@ def test_offsets_reach_into_ramps_on_the_fast_route(build):
 def test_a_dense_network_is_left_unpruned():
     rng = np.random.default_rng(2)
     sizes = [3, 40, 40, 2]
-    layers = [
-        approx.Layer(rng.normal(size=(b, a)), rng.normal(size=b))
-        for a, b in pairwise(sizes)
-    ]
+    layers = [approx.Layer(rng.normal(size=(b, a)), rng.normal(size=b)) for a, b in pairwise(sizes)]
     net, x = approx.ReluNetwork(layers), rng.normal(size=(20_001, 3))
     same(net(x), scipy_pass(net, x))
     assert net._router.plans[True].pruned is None
@@ -147,12 +144,13 @@ def test_nan_infinity_and_any_memory_layout():
     np.testing.assert_array_equal([net(x[[i]])[0] for i in range(20)], values[:20])
 
 
-def test_boxes_past_the_budget_fall_back_on_the_whole_network():
+def test_a_tree_that_would_take_too_much_memory_is_made_coarser(monkeypatch):
     rng = np.random.default_rng(4)
-    net = constant_net(rng, 3, 12, 800, 1e-3)
-    plan, x = Plan(net.layers), rng.random((500, 3))
-    plan.pruned = plan._prune(200)
-    assert np.any(plan.pruned[1].table == ~UNPRUNED)
+    net, grow, horizons = constant_net(rng, 8, 4, 20_000, 1e-3), plans.grow, []
+    monkeypatch.setattr(plans, "grow", lambda *arguments: horizons.append(arguments[4]) or grow(*arguments))
+    plan, x = prepared(net, 10**7), rng.random((100, 8))
+    assert len(horizons) > 1
+    assert np.mean(plan.pruned[1].table == ~UNPRUNED) < 0.01
     same(plan(x), scipy_pass(net, x))
 
 

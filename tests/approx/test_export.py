@@ -132,6 +132,13 @@ def test_float32_is_judged_against_the_networks_own_error(tmp_path):
         approx.square(1e-8).save(tmp_path / "net.npz", "float32")
 
 
+def test_float32_counts_the_inputs_that_round_across_a_face():
+    # Every weight is exact in float32, but a strip of width 2^-26 below x = 1/2 rounds up onto the face.
+    net = approx.two_layer(approx.PiecewiseConstant([0.0, 1.0]), ramp=2.0**-24)
+    with pytest.raises(ValueError, match="raise this network's"):
+        net.to_torch("float32")
+
+
 def test_a_loaded_network_is_judged_by_its_values_even_in_its_ramps(tmp_path):
     steps(6, 1e-7).save(tmp_path / "net.npz")
     net = approx.load(tmp_path / "net.npz")
