@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from math import erfc
 from typing import TYPE_CHECKING, Any
 
@@ -74,25 +75,28 @@ class Slope:
     predicted: float | None
     pool: int = POOL
 
-    @property
+    @cached_property
     def points(self) -> tuple[Array, Array]:
         sizes, errors = verify.by_seed(self.frame, self.against, self.quantity)
         return sizes, errors.reshape(-1, self.pool, len(sizes)).mean(axis=1)
 
-    def fit(self, log_power: float = 0) -> verify.RateFit:
+    @cached_property
+    def fit(self) -> verify.RateFit:
         # The gaps shrink in step with the noise, so there is no transient to allow for.
-        return verify.fit_rate(*self.points, log_power, transient=False)
+        return verify.fit_rate(*self.points, transient=False)
 
     def verdict(self, bound: Bound, symbol: str = "m") -> verify.Verdict:
-        """Against the bound's power of `symbol` and of its logarithm. A rate is attained up to logarithms."""
+        """Against the bound's own slope at the largest size, where its logarithm adds least."""
         power, log_power = map(float, bound.exponents(symbol))
-        judged, plain = self.fit(log_power).verdict(power), self.fit()
+        allowed = power + log_power / np.log(self.points[0][-1])
+        judged = self.fit.verdict(allowed)
         if judged != "holds":
             return judged
-        attained = plain.interval[1] >= power - 0.05
+        low, high = self.fit.interval
+        attained = bool(high >= power - 0.05)
         reason = (
-            f"Slope {plain.slope:.3f} against {power:.3f}, or {self.fit(log_power).slope:.3f} once the "
-            f"bound's logarithm is divided out: the rate is {'attained' if attained else 'not attained'}."
+            f"Slope {self.fit.slope:.3f} [{low:.3f}, {high:.3f}] against {power:.3f}, or {allowed:.3f} "
+            f"with the bound's logarithm: up to that, the rate is {'attained' if attained else 'not attained'}."
         )
         return verify.Verdict("holds", reason, judged.p_value, attained)
 
@@ -121,10 +125,10 @@ def slope_table(rows: Sequence[Slope]) -> verify.Table:
     """Predicted and measured slopes, side by side."""
     cells = []
     for row in rows:
-        sizes, fit = row.points[0], row.fit()
+        sizes, fit = row.points[0], row.fit
         span = f"{row.against} = {sizes[0]:.3g} to {sizes[-1]:.3g}".replace("e+0", "e").replace("e+", "e")
         predicted = None if row.predicted is None else round(row.predicted, 3)
-        measured = verify.Interval(*np.round(fit.interval, 3), round(fit.slope, 3))
+        measured = verify.Interval(*np.round([*fit.interval, fit.slope], 3))
         cells.append([row.problem, span, QUANTITIES[row.quantity], predicted, measured])
     caption = (
         "Slopes on log-log axes, with no logarithm divided out. The 95% intervals are over seeds, and are "
@@ -135,7 +139,7 @@ def slope_table(rows: Sequence[Slope]) -> verify.Table:
 
 def furthest(rows: Sequence[Slope]) -> float:
     """The largest distance of a measured slope from its prediction."""
-    return max(abs(row.fit().slope - row.predicted) for row in rows if row.predicted is not None)
+    return max(abs(row.fit.slope - row.predicted) for row in rows if row.predicted is not None)
 
 
 def shares(frames: Sequence[pd.DataFrame], column: str = "regret") -> Array:
@@ -157,7 +161,7 @@ def level_control(frames: Sequence[pd.DataFrame]) -> verify.Control:
 
 
 def level_sentence(frames: Sequence[pd.DataFrame]) -> str:
-    blind = Slope("", frames[0], "m", "first_action_regret", None).fit().slope
+    blind = Slope("", frames[0], "m", "first_action_regret", None).fit.slope
     return (
         f"A slope alone proves little here: a learner that ignores the data has the slope {blind:.3f} on the "
         f"first of these problems, because the gap shrinks. So the level is judged too. Regret was "

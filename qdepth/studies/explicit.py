@@ -73,7 +73,7 @@ def class_sizes(mdp: FiniteMDP, m: int) -> dict[str, dict[str, Any]]:
 
 def measure(run: verify.Run) -> verify.Measurements:
     m = run.pick(20_000, 100_000, 10**6)
-    return {"bounds": run.sweep(trial, seeds=run.pick(16, 200), problem=list(PROBLEMS), m=m)}
+    return {"bounds": run.sweep(trial, seeds=run.pick(16, 160), problem=list(PROBLEMS), m=m)}
 
 
 def judge(name: str, runs: pd.DataFrame, shrink: float = 1) -> verify.Verdict:

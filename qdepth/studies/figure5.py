@@ -102,7 +102,7 @@ def summarise(measured: verify.Measurements) -> verify.Findings:
 
 
 def draw(measured: verify.Measurements, figure: Figure) -> None:
-    above, below = figure.subfigures(2, 1, height_ratios=[1, 1.15])
+    above, below = figure.subfigures(2, 1, squeeze=False, height_ratios=[1, 1.15]).flat
     curves = dict(zip(("anywhere", "logged"), below.subplots(1, 2, sharey=True), strict=True))
     for ax, covered in zip(above.subplots(1, len(WINDOWS)), WINDOWS, strict=True):
         runs, states = (

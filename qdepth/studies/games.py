@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+from numpy.typing import NDArray
 
 import approx
 import bounds
@@ -12,7 +13,7 @@ from qdepth.envs.finite import Array, greedy
 ROUNDING = 1e-9
 
 
-def through_network(q: Array, coordinates: Array) -> tuple[Array, approx.ReluNetwork]:
+def through_network(q: Array, coordinates: NDArray) -> tuple[Array, approx.ReluNetwork]:
     """One stage's values, shape (S, K), as Theorem 2's network returns them at the centres of their cubes."""
     states, actions = np.indices(q.shape).reshape(2, -1)
     cubes = np.column_stack([coordinates[states], actions])

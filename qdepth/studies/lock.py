@@ -66,7 +66,7 @@ def summarise(measured: verify.Measurements) -> verify.Findings:
             rows.append([name, K, predicted, factor, allowed])
         growths.append((K, fit, np.log(allowed) / np.log(K)))
         curves[K] = verify.by_seed(frame, "T", "scaled_regret")
-    rows.sort(key=lambda row: row[0])
+    rows.sort(key=lambda row: str(row[0]))
     shares = pd.pivot_table(measured["lock"], "failures", "seed", ["K", "T"])
     summary = (
         "One of $K^T$ sequences of actions pays, and the logs choose uniformly, so $\\mu = K$. With noisy "

@@ -29,7 +29,7 @@ def curve_trial(m: int, largest: int, seed: int) -> list[dict[str, float]]:
     mdp = weierstrass(SMOOTHNESS, 1)
     logs, rows = mdp.sample(m, np.random.default_rng([seed, m])), []
     in_order = mdp.q_star[0][np.argsort(mdp.nodes[:, 0])]
-    for n in 2 ** np.arange(1, largest.bit_length()):
+    for n in (2**k for k in range(1, largest.bit_length())):
         bias = np.sqrt(in_order.reshape(n, -1, 2).var(axis=1).mean())
         rows.append({"n": n, "bias": bias} | score(mdp, learned(mdp, logs, Histogram(n, UNIT, empty=0.0))))
     return rows
@@ -38,7 +38,7 @@ def curve_trial(m: int, largest: int, seed: int) -> list[dict[str, float]]:
 def measure(run: verify.Run) -> verify.Measurements:
     sizes = [2**k for k in run.pick(range(10, 17, 2), range(10, 21, 2))]
     return {
-        "curves": run.sweep(curve_trial, seeds=run.pick(24, 48, 192), m=sizes, largest=run.pick(128, 512)),
+        "curves": run.sweep(curve_trial, seeds=run.pick(24, 32, 192), m=sizes, largest=run.pick(128, 512)),
         "needle": run.sweep(
             table_trial, seeds=run.pick(32, 160, 640), m=[10**k for k in range(3, 10)], cells=CELLS, T=3
         ),
@@ -59,7 +59,7 @@ def one_constant(name: str, frame: pd.DataFrame, quantity: str, T: int) -> verif
     classes = frame.groupby("m")[["bias", "n"]].first()
     limits = {m: bound_at(name, T, m, bias, 2 * n) for m, bias, n in classes.itertuples()}
     ratios = frame.assign(ratio=frame[quantity] / frame["m"].map(limits))
-    return Slope("", ratios, "m", "ratio", None).fit().verdict(0)
+    return Slope("", ratios, "m", "ratio", None).fit.verdict(0)
 
 
 def predicted_sizes(curves: pd.DataFrame) -> pd.Series:

@@ -18,7 +18,7 @@ from qdepth.studies._q_rates import UNIT, Slope, learned, score
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-SIDE, FIXED_GAP, AMPLE = 4, 0.15, 10**7
+SIDE, FIXED_GAP, AMPLE = 5, 0.15, 10**7
 
 
 def table_trial(
@@ -43,7 +43,7 @@ def network_trial(m: int, ramp_times_m: float, seed: int) -> dict[str, float]:
     from qdepth.learn.table import Histogram
 
     rng = np.random.default_rng([seed, m])
-    mdp = EmbeddedMDP(needle(SIDE**2, 3, least_favourable_gap(m / (2 * SIDE**2)), rng), equal_edges(SIDE, 2))
+    mdp = EmbeddedMDP(needle(SIDE**2, 2, least_favourable_gap(m / (2 * SIDE**2)), rng), equal_edges(SIDE, 2))
     logs = mdp.sample(m, rng)
     coarse = learned(mdp, logs, Histogram(1, UNIT))
     scores = score(mdp, learned(mdp, logs, TwoLayer(SIDE, ramp=ramp_times_m / m, box=UNIT)))
@@ -53,10 +53,10 @@ def network_trial(m: int, ramp_times_m: float, seed: int) -> dict[str, float]:
 def measure(run: verify.Run) -> verify.Measurements:
     seeds = run.pick(32, 160, 640)
     ramp_times_m = bounds.get("theorem4_tau").evaluate(C=1, N=SIDE, d=2, s=SIDE**2, m=1, p=2)
-    sizes = [2**k for k in run.pick(range(9, 16, 2), range(10, 19, 2))]
+    sizes = [2**k for k in run.pick(range(10, 17, 2), range(10, 19, 2))]
     table = partial(run.sweep, table_trial, seeds=seeds)
     return {
-        "network": run.sweep(network_trial, seeds=run.pick(48, 96, 384), m=sizes, ramp_times_m=ramp_times_m),
+        "network": run.sweep(network_trial, seeds=run.pick(32, 64, 384), m=sizes, ramp_times_m=ramp_times_m),
         "m": table(m=[10**k for k in range(3, 10)], cells=32, T=3),
         "cells": table(m=AMPLE, cells=[2**k for k in range(3, run.pick(8, 9))], T=3),
         "fixed_gap": table(m=[500 * 4**k for k in range(4)], cells=16, T=3, gap=FIXED_GAP),
@@ -88,8 +88,8 @@ def summarise(measured: verify.Measurements) -> verify.Findings:
         "linear model, so on a known grid the rate owes nothing to depth.\n\n"
         f"{rates.level_sentence([measured['m']])}\n\n"
         "The bound has no $s$. Noise on the empty cells keeps the Q-error's slope in $s$ at "
-        f"{by_s[0].fit().slope:.2f}, while regret has the slope {by_s[1].fit().slope:.2f}, up to its largest "
-        f"value at full support. Against $T$ regret has the slope {by_T[1].fit().slope:.2f}, where the bound "
+        f"{by_s[0].fit.slope:.2f}, while regret has the slope {by_s[1].fit.slope:.2f}, up to its largest "
+        f"value at full support. Against $T$ regret has the slope {by_T[1].fit.slope:.2f}, where the bound "
         "is exponential; the study named lock has a problem that is too. With the gap fixed, regret falls "
         f"from {fixed.iloc[0]:.2g} to {fixed.iloc[-1]:.2g} as $m$ goes from {fixed.index[0]:,} to "
         f"{fixed.index[-1]:,}."

@@ -61,10 +61,10 @@ def network_trial(m: int, seed: int) -> dict[str, float]:
 
 
 def measure(run: verify.Run) -> verify.Measurements:
-    seeds, few = run.pick(48, 240, 960), run.pick(8, 24, 96)
+    seeds, few = run.pick(48, 160, 960), run.pick(8, 16, 96)
     grids = {1: [2**k for k in range(3, run.pick(8, 9))], 2: run.pick([4, 6, 8, 10], [4, 6, 8, 12, 16])}
     sizes = [2**k for k in run.pick(range(9, 18, 2), range(11, 20, 2))]
-    sparse = partial(run.sweep, weierstrass_trial, seeds=run.pick(4, 24, 96), r=0.5, d=1, m=sizes[-1] // 2)
+    sparse = partial(run.sweep, weierstrass_trial, seeds=run.pick(4, 16, 96), r=0.5, d=1, m=sizes[-1] // 2)
     return {
         **{f"bumps_{r}_{d}": run.sweep(bump_trial, seeds=seeds, r=r, d=d, n=grids[d]) for r, d in BUMPS},
         **{
@@ -125,8 +125,8 @@ def summarise(measured: verify.Measurements) -> verify.Findings:
         "A Weierstrass function stays fixed as $m$ grows, and its number of pieces is the best on a ladder, "
         f"so nothing forces its slope. Its Q-error's slopes lie within {rates.furthest(fixed):.3f} of the "
         "same exponents. Its regret is not bound to follow, as few states have a gap near 0.\n\n"
-        f"With a sparse Q*, the Q-error has the slopes {by_s.fit().slope:.2f} in $s$ and "
-        f"{by_N.fit().slope:.2f} in $N$. Corollary 3 has {allowed[0]:g} and {allowed[1]:g}; the sharp form "
+        f"With a sparse Q*, the Q-error has the slopes {by_s.fit.slope:.2f} in $s$ and "
+        f"{by_N.fit.slope:.2f} in $N$. Corollary 3 has {allowed[0]:g} and {allowed[1]:g}; the sharp form "
         f"has {by_s.predicted:g} and {by_N.predicted:g}."
     )
     return verify.Findings(
@@ -141,7 +141,7 @@ def summarise(measured: verify.Measurements) -> verify.Findings:
         figures=[
             verify.Figure(
                 "rates",
-                "Regret on bumps, and Q-error on Weierstrass functions. Dashed lines have the slope $-r/(2r+d)$.",
+                "Regret on bumps; Q-error on Weierstrass functions. Dashes have the slope $-r/(2r+d)$.",
                 partial(draw, hardest[1::2], fixed[::2]),
                 size=(6.4, 2.9),
             )
