@@ -129,7 +129,8 @@ def falsify(
         settings: A value or a strategy for a constant, for an argument, or for d, N or s.
     """
     search = _Search(_claimed(bound), construction)
-    taken, symbols = arguments(construction), ()
+    taken = arguments(construction)
+    symbols: tuple[str, ...] = ()
     if isinstance(search.bound, bounds.Bound):
         symbols = search.bound.free
     else:

@@ -5,7 +5,7 @@ An argument that describes a target may be a value or a strategy for it.
 
 from __future__ import annotations
 
-from typing import TypeVar
+from typing import TypeAlias, TypeVar
 
 import numpy as np
 import sympy
@@ -19,7 +19,7 @@ from approx.grid import MAX_DIMENSION, MAX_SIDE
 from approx.layer import whole_number
 
 T = TypeVar("T")
-Choice = T | st.SearchStrategy[T]
+Choice: TypeAlias = T | st.SearchStrategy[T]
 
 MOST_CELLS = 8
 """Unless `sparsity` is given, no target has more cells than this, which keeps a case quick."""

@@ -41,22 +41,23 @@ def summarise(measurements: verify.Measurements) -> verify.Findings:
     )
     gain = 1 - shallow.iloc[:, -1] / shallow.iloc[:, 0]
     overshoots = ", ".join(f"{row.peak - 1:.1%} with {row.parameters:,} terms" for row in gibbs.itertuples())
+    ranking = "; ".join(f"{model} {error:.2g}" for model, error in waves.sort_values().items())
+    overall, untold = best.idxmin(axis=1), best[[SERIES, SHALLOW, DEEP]].idxmin(axis=1)
     summary = (
-        f"On the steps, the construction has an error of {exact['error']:.1g} with {exact['parameters']} weights. "
-        f"With {budget:,} parameters the cosine series reaches {steps[SERIES]:.2g}, one trained hidden layer "
-        f"{steps[SHALLOW]:.2g}, and three {steps[DEEP]:.2g}. The series overshoots a jump by {overshoots}.\n\n"
-        f"On the waves, with {budget:,} parameters, the errors in rising order are: "
-        + "; ".join(f"{model} {error:.2g}" for model, error in waves.dropna().sort_values().items())
-        + f".\n\nThe linear model that knows the grid has the least error in {(best.idxmin(axis=1) == GRID).sum()} of "
-        f"{len(best)} comparisons. The construction is told the grid too. Of the models that are not, three hidden "
-        f"layers are best in {(best[[SERIES, SHALLOW, DEEP]].idxmin(axis=1) == DEEP).sum()}. A trained error is the "
-        "least over the runs, and is no lower bound: going from "
-        f"{shallow.columns[0]:,} to {shallow.columns[-1]:,} updates lowered that of one hidden layer by "
-        f"{gain.median():.0%} at the median and {gain.max():.0%} at most."
+        f"On the steps, the construction has an error of {exact['error']:.1g} with {exact['parameters']} "
+        f"weights. With {budget:,} parameters the cosine series reaches {steps[SERIES]:.2g}, one trained "
+        f"hidden layer {steps[SHALLOW]:.2g}, and three {steps[DEEP]:.2g}. At the corners of a step the "
+        f"series overshoots by {overshoots}.\n\n"
+        f"On the waves, with {budget:,} parameters, the errors in rising order are: {ranking}.\n\n"
+        f"The linear model that knows the grid has the least error in {sum(overall == GRID)} of {len(best)} "
+        "comparisons. The construction is told the grid too. Of the models that are not, three hidden layers "
+        f"are best in {sum(untold == DEEP)}. A trained error is the least over the runs, and is no lower "
+        f"bound: going from {shallow.columns[0]:,} to {shallow.columns[-1]:,} updates lowered that of one "
+        f"hidden layer by {gain.median():.0%} at the median and {gain.max():.0%} at most."
     )
     caption = (
-        "Left and middle: the least $L^2$ error within each number of parameters; errors below $10^{-7}$ are drawn "
-        "there. Right: a section through the top of one step."
+        "Left and middle: the least $L^2$ error within each number of parameters; errors below $10^{-7}$ are "
+        "drawn there. Right: one step, along the diagonal of the square."
     )
     return verify.Findings(
         summary,
@@ -76,5 +77,5 @@ def _draw(best: pd.DataFrame, section: pd.DataFrame, canvas: Figure) -> None:
         ax.set_title(target)
     cut.plot(section["x"], section["series"], color=lines[0].get_color())
     cut.plot(section["x"], section["construction"], color=lines[MODELS.index(BUILT)].get_color())
-    cut.set(xlim=(0.05, 0.45), xlabel="$x_1$", title=f"series of {section['budget'][0]:,} terms")
+    cut.set(xlim=(0.05, 0.45), xlabel="$x_1 = x_2$", title=f"series of {section['budget'][0]:,} terms")
     canvas.legend(lines, MODELS, loc="outside lower center", ncols=3)

@@ -100,7 +100,7 @@ def table(errata: Sequence[Erratum], cases: pd.DataFrame) -> verify.Table:
     rows = []
     for erratum in errata:
         printed, corrected = (erratum.rows(cases, form) for form in FORMS)
-        worst = np.argmin(printed["allowed"] / printed["happens"])
+        worst = int(np.argmin(printed["allowed"] / printed["happens"]))
         sides = [frame[side].iloc[worst] for frame in (printed, corrected) for side in ("happens", "allowed")]
         rows.append([erratum.about, f"{erratum.parameter} = {erratum.values[worst]:g}", *sides])
     columns = ["counterexample", "at", "printed: left", "right", "corrected: left", "right"]

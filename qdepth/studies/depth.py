@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -37,8 +37,6 @@ def target_named(name: str) -> approx.Target:
 
 SIDE = 768
 """Errors are means over SIDE² midpoints. The faces of both targets lie between them."""
-SECTION = SIDE // 4
-"""The row of midpoints that crosses the two cells of height 1 of `steps` through their middles."""
 
 
 def _midpoints() -> np.ndarray:
@@ -46,9 +44,8 @@ def _midpoints() -> np.ndarray:
 
 
 def _scored(target: approx.Target, values: np.ndarray, parameters: int) -> dict[str, float]:
-    """The L² error of values at the midpoints, and their peak along the section."""
     error = math.sqrt(np.mean((values.ravel() - target(_midpoints())) ** 2))
-    return {"parameters": parameters, "error": error, "peak": values.reshape(SIDE, SIDE)[:, SECTION].max()}
+    return {"parameters": parameters, "error": error, "peak": values.max()}
 
 
 def cosine_series(target: approx.Target, budget: int) -> np.ndarray:
@@ -78,7 +75,7 @@ def trained(target: str, budget: int, depth: int, updates: int, device: str, see
     from qdepth.learn.mlp import MLP
     from qdepth.learn.training import Training
 
-    # Of the rates from 0.005 to 0.3, these gave the least error on `waves` with 512 parameters.
+    # These rates are the best of a scan from 0.005 to 0.3, on `waves` with 512 parameters.
     training = Training(rate=0.05 if depth == 1 else 0.02, batch=512, updates=updates, device=device)
     model, f = MLP.with_parameters(budget, depth, d=2, training=training), target_named(target)
     return _scored(f, _fitted(model, f, seed), model.parameters(2))
@@ -101,15 +98,14 @@ def constructed(target: str, budget: int) -> dict[str, float]:
 
 
 def section(budget: int) -> pd.DataFrame:
-    f, x = target_named("steps"), _midpoints().reshape(SIDE, SIDE, 2)[:, SECTION]
-    curves = {"target": f(x), "construction": approx.fit(f, tol=FLOOR, p=2)(x)}
-    return pd.DataFrame(
-        {"x": x[:, 0], "budget": budget, "series": cosine_series(f, budget)[:, SECTION], **curves}
-    )
+    """The series and the construction along the diagonal, which meets a step at two of its corners."""
+    f, x = target_named("steps"), _midpoints()[:: SIDE + 1]
+    curves = {"series": np.diag(cosine_series(f, budget)), "construction": approx.fit(f, tol=FLOOR, p=2)(x)}
+    return pd.DataFrame({"x": x[:, 0], "budget": budget, **curves})
 
 
 def measure(run: verify.Run) -> verify.Measurements:
-    both = {"target": ["steps", "waves"], "budget": [128, 512, 2048]}
+    both: dict[str, Any] = {"target": ["steps", "waves"], "budget": [128, 512, 2048]}
     updates = run.pick([1000, 4000], [4000, 16000], [16000, 64000])
     return {
         "trained": run.sweep(

@@ -82,7 +82,7 @@ def inherited_support(bound: bounds.Bound, n_cells: int) -> tuple[float, float]:
     rewards = np.zeros((n_cells, n_cells))
     rewards[0, :2] = 1
     mdp = FiniteMDP.from_arrays(np.full((n_cells,) * 3, 1 / n_cells), rewards, horizon=2)
-    return np.count_nonzero(mdp.q_star[0]), bound.evaluate(s=2, N=n_cells, d=2)
+    return int(np.count_nonzero(mdp.q_star[0])), bound.evaluate(s=2, N=n_cells, d=2)
 
 
 def rewards_above_one(bound: bounds.Bound, samples: int) -> tuple[float, float]:

@@ -51,7 +51,7 @@ def wrong_at_the_last_stage(bound: bounds.Bound, paths: int) -> tuple[float, flo
 
 
 def rare_reward(bound: bounds.Bound, mu: float) -> tuple[float, float]:
-    """Two equally likely cells, and an action of chance 1/μ that pays 1 and is tried once a cell on average."""
+    """Two equally likely cells, and an action of chance 1/μ that pays 1, tried once a cell on average."""
     m = 2 * mu
     return never_seen(1 / (2 * mu), m), bound.evaluate(C=1, J=J, T=1, mu=mu, m=m, N=2, d=2)
 

@@ -142,8 +142,8 @@ def summarise(measurements: verify.Measurements) -> verify.Findings:
     summary = (
         "A packing bounds the covering number from below. For Theorem 2's structure on $k$ cells, its "
         f"logarithm grew as $k^{{{growth:.2f}}}$, and at small radii by ${per_log:.2f}\\,k$ for each unit of "
-        "$\\log(M/\\varepsilon)$; the lemma is linear in both. These packings vary only the outer weights, so "
-        "they do not test its factor $L \\log D_{\\max}$. Haussler's explicit bound for that class was "
+        "$\\log(M/\\varepsilon)$; the lemma is linear in both. These packings vary only the outer weights, "
+        "so they do not test its factor $L \\log D_{\\max}$. Haussler's explicit bound for that class was "
         f"{looseness.min():.1f} to {looseness.max():.0f} times the packing.\n\n"
         "As printed, the lemma fails at two edges, where its right side tends to 0: at width 1, and as "
         "$\\varepsilon$ nears $M$. Equation (14) shares the second."

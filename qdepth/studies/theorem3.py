@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -53,7 +53,7 @@ def measure(run: verify.Run) -> verify.Measurements:
     sweep = partial(run.sweep, trial, seeds=run.pick(5, 16))
     sides = {1: [4, 8, 16, 32, 64], 2: [2, 4, 8, 16], 3: [2, 3, 4, 6]}
     orders = {1: [0.5, 1.5, 2.5], 2: run.pick([1.5], [0.5, 1.5, 2.5]), 3: run.pick([0.5], [0.5, 1.5, 2.5])}
-    plane = {"d": 2, "r": 1.5, "n": 16}
+    plane: dict[str, Any] = {"d": 2, "r": 1.5, "n": 16}
     return {
         "n": pd.concat(
             sweep(d=d, r=orders[d], n=[m**d for m in sides[d]], s=8, N=24, lines=24 * sides[d][-1])
@@ -85,7 +85,8 @@ def _series(measurements: verify.Measurements) -> list[tuple[str, str, pd.DataFr
 
 
 def summarise(measurements: verify.Measurements) -> verify.Findings:
-    claims, rows, slopes = [], [], {}
+    claims, rows = [], []
+    slopes: dict[str, list[tuple[float, ...]]] = {}
     for varied, setting, found in _series(measurements):
         fit, exponents = _fit(found, varied), {name: _exponent(name, found, varied) for name in FORMS}
         # The two forms agree in n.

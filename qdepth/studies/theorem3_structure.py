@@ -77,8 +77,8 @@ def summarise(measurements: verify.Measurements) -> verify.Findings:
         "an order, with a factor that depends on $d$ and $r$.\n\n"
         "For $r > 2$ the class holds $\\lambda x^2$ for every $\\lambda$. At $r = 3$ and $n = 4$ our weights "
         f"err by {built.max():.2g} times $\\lambda$. No weights in that structure do better than "
-        f"{floor.min():.1g} times $\\lambda$, which is tiny but grows without limit too. So the constant must "
-        "depend on the size of the pieces."
+        f"{floor.min():.1g} times $\\lambda$, which is tiny but grows without limit too. So the constant "
+        "must depend on the size of the pieces."
     )
     headers = {"depth": "hidden layers", "limit": "eq. (23), p = 1", "share": "nonzeros / sn"}
     shown = largest[["d", "r", "depth", "limit", "n", "nonzeros", "share"]].astype({"limit": int})

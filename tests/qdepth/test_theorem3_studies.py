@@ -35,7 +35,7 @@ def test_the_best_line_misses_a_parabola_by_the_constant_of_the_lower_bound():
 
 
 def test_the_series_overshoots_by_gibbs_constant_and_the_grid_model_is_exact():
-    # Si(π)/π - 1/2 = 0.0895. The other axis and the other jumps add ripples of order 1/96.
-    assert depth.linear("steps", 96**2, "cosine series")["peak"] == pytest.approx(1.0895, abs=0.04)
+    # Si(π)/π + 1/2 = 1.0895 on each axis of a corner. The other jumps add ripples of order 1/96.
+    assert depth.linear("steps", 96**2, "cosine series")["peak"] == pytest.approx(1.0895**2, abs=0.02)
     on_grid = depth.linear("steps", 64, "polynomials on the grid")
     assert (on_grid["parameters"], on_grid["error"]) == (36, pytest.approx(0, abs=1e-12))

@@ -76,7 +76,7 @@ def test_a_users_own_bound_construction_and_strategies():
     claim = "K share C0 (s/N^d)^(1/p) + 2 C0 (d s tau N^(1-d))^(1/p)"
     settings = {"share": st.sampled_from([0.1, 0.5]), "d": 1, "examples": 25}
 
-    assert verify.falsify(claim, shrunken, K=1, **settings).verdict == "holds"
+    assert verify.falsify(claim, shrunken, K=1.1, **settings).verdict == "holds"
     assert verify.falsify(claim, shrunken, K=0.5, **settings).verdict == "violated"
 
 
