@@ -13,7 +13,7 @@ from typing import Any
 import mpmath as mp
 import sympy as sp
 
-from bounds.numeric import Undefined, fold
+from bounds.numeric import TooLarge, Undefined, fold
 from bounds.stages import close
 from bounds.symbols import PerStage
 
@@ -21,6 +21,7 @@ DIGITS = 50
 _LONGEST_BITS = 4000
 _LONGEST_ROOTED_BITS = 200
 _HIGHEST_ROOT = 24
+_HIGHEST_WHOLE_POWER = 1000
 
 
 def exact(number: Any) -> sp.Expr:
@@ -74,14 +75,18 @@ def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
     if not exponent.is_number:
         if base.is_number and _value(base) < 0:
             raise Undefined("it raises a negative number to a variable power")
-        return sp.Pow(base, exponent)
-    number, rest = base.as_independent(*base.free_symbols, as_Add=False) if base.free_symbols else (base, 1)
-    if rest != 1 and _value(number) < 0:
+        return sp.Pow(base, exponent, evaluate=_is_monomial(base))
+    if base.is_number:
+        value = _float(sp.Pow(base, exponent, evaluate=False))
+        return base if base == 1 else value if _is_slow(base, exponent) else base**exponent
+    if mp.mag(_value(exponent)) > _LONGEST_BITS:
+        raise TooLarge("a power is too large to represent")
+    if abs(_value(exponent)) > _HIGHEST_WHOLE_POWER:
+        exponent = _float(exponent)
+    number, rest = base.as_independent(*base.free_symbols, as_Add=False)
+    if _value(number) < 0:
         number, rest = -number, -rest
-    if number == 1:
-        return sp.Pow(rest, exponent)
-    value = _float(sp.Pow(number, exponent, evaluate=False))
-    return (value if _is_slow(number, exponent) else number**exponent) * sp.Pow(rest, exponent)
+    return power(number, exponent) * sp.Pow(rest, exponent, evaluate=not rest.is_Add or exponent in (0, 1))
 
 
 def apply(function: Callable[..., sp.Expr], *arguments: sp.Expr) -> sp.Expr:
@@ -101,12 +106,17 @@ def apply(function: Callable[..., sp.Expr], *arguments: sp.Expr) -> sp.Expr:
         tame = all(_is_moderate(number) for number in (value, *arguments))
         result = function(*arguments) if tame else value
     else:
-        # exp(c log 9 + x) holds the power 9^c, which sympy would work out.
-        hidden = function is sp.exp and arguments[0].has(sp.log)
-        result = function(*arguments, evaluate=not hidden)
+        # To simplify, sympy expands powers of sums, and works out the 9^c in exp(c log 9 + x).
+        quick = function in (sp.log, sp.exp, sp.Abs) and all(map(_is_monomial, arguments))
+        result = function(*arguments, evaluate=quick)
     if result.has(sp.zoo, sp.nan, sp.oo, -sp.oo, sp.I):
         raise Undefined("its value is infinite or not real")
     return _shortened(result)
+
+
+def _is_monomial(expr: sp.Expr) -> bool:
+    factors = (factor.as_base_exp() for factor in sp.Mul.make_args(expr))
+    return all(base.is_Atom and not exponent.has(sp.Function) for base, exponent in factors)
 
 
 def _is_moderate(constant: sp.Expr) -> bool:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from graphlib import CycleError, TopologicalSorter
 from typing import TYPE_CHECKING, Any
 
 import mpmath as mp
@@ -129,16 +128,19 @@ def show(value: Value) -> str:
 
 def assign(bound: Bound, values: Mapping[str, Value]) -> Bound:
     """The bound with these values in place. A formula goes in before the symbols that it mentions."""
-    formulas = {name: value for name, value in values.items() if is_formula(value)}
-    mentions = {name: names(_as_basic(value)) & set(formulas) - {name} for name, value in formulas.items()}
-    try:
-        order = list(TopologicalSorter(mentions).static_order())
-    except CycleError as error:
-        raise ValueError(f"The values of {' and '.join(error.args[1][1:])} refer to each other.") from None
-    for name in reversed(order):
-        bound = _assign_at_once(bound, {name: formulas[name]})
-    numbers = {name: value for name, value in values.items() if name not in formulas}
-    return _assign_at_once(bound, numbers)
+    open_conditions(bound, {name: value for name, value in values.items() if not is_formula(value)})
+    mentions = {name: names(_as_basic(value)) - {name} for name, value in values.items()}
+    waiting = dict(values)
+    while True:
+        ready = {
+            name: value for name, value in waiting.items() if not any(name in mentions[o] for o in waiting)
+        }
+        if waiting and not ready:
+            circle = [name for name in waiting if mentions[name] & set(waiting)]
+            raise ValueError(f"The values of {' and '.join(circle)} refer to each other.")
+        bound = _assign_at_once(bound, ready)
+        if not (waiting := {name: value for name, value in waiting.items() if name not in ready}):
+            return bound
 
 
 def _assign_at_once(bound: Bound, values: Mapping[str, Value]) -> Bound:
@@ -187,7 +189,8 @@ def put(expr: sp.Basic, values: Mapping[str, Value], bound: Bound) -> sp.Basic:
         if isinstance(part, sp.Max) and len(part.args) == 2:
             # The larger of a quantity at two stages is the quantity, once it is the same at all.
             for this, following in (part.args, part.args[::-1]):
-                shifted = this.has(sp.Indexed) and this.xreplace({j: j + 1, t: t + 1}) == following
+                before_the_end = {end: sp.S.One for end in following.atoms(sp.Min) if end.has(j, t)}
+                shifted = this.xreplace({j: j + 1, t: t + 1}) == following.xreplace(before_the_end) != this
                 if shifted and not (same := rewrite(this, rule)).has(j, t):
                     return same
         return None

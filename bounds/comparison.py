@@ -53,11 +53,9 @@ class Comparison:
     def _repr_latex_(self) -> str:
         size = printing.latex(sp.Symbol(self.size))
         if self.winner is None or self.loser is None:
-            return (
-                rf"$\displaystyle \text{{same order in }} {size}\text{{, with ratio }} {self.ratio.latex()}$"
-            )
-        start = r"\text{ large}" if self.start is None else rf"\ge {self.start}"
-        return rf"$\displaystyle {self.winner.latex()} \le {self.loser.latex()} \quad\text{{for }} {size} {start}$"
+            return rf"$\displaystyle \text{{no winner; the ratio tends to }} {self.ratio.latex()}$"
+        sizes = rf"{size}\text{{ large}}" if self.start is None else rf"{size} \ge {self.start}"
+        return rf"$\displaystyle {self.winner.latex()} \le {self.loser.latex()} \quad\text{{for }} {sizes}$"
 
 
 def _label(bound: Bound) -> str:
@@ -107,7 +105,7 @@ def compare(
     )
     if order == 0:
         return Comparison(x.name, None, None, ratio, reason)
-    return Comparison(x.name, pair[0], pair[1], ratio, reason, _start(*pair, x.name))
+    return Comparison(x.name, pair[0], pair[1], ratio, reason, _start(pair[0], pair[1], x.name))
 
 
 def _with_values(pair: list[Bound], values: Mapping[str, Any]) -> list[Bound]:

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import mpmath as mp
 
-from bounds.enclosure import INTERVALS, SMOOTHED, ends, over
+from bounds.enclosure import INTERVALS, SMOOTHED, enclose, ends
 from bounds.numeric import PRECISE, Arithmetic, TooLarge, Undefined, run
 
 LARGEST = 10**1000
@@ -147,7 +147,7 @@ _APPROACHES = "never gets there; it only approaches that value"
 
 def _survey(tree: Any, low: int, high: int | None, arithmetic: Arithmetic = INTERVALS) -> _Survey:
     try:
-        found = run(tree, arithmetic, {INPUT: over(low, high)})
+        found = enclose(tree, low, high, arithmetic)
     except Undefined:
         return _Survey(-mp.inf, mp.inf, falling=False, rising=False)
     least, most = ends(found.value)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import mpmath as mp
 from mpmath import iv
 
-from bounds.numeric import PRECISE, Arithmetic, Undefined
+from bounds.numeric import PRECISE, Arithmetic, Node, Undefined
 
 Interval = Any
 ZERO, ONE = iv.mpf(0), iv.mpf(1)
@@ -34,10 +34,40 @@ def ends(interval: Interval) -> tuple[mp.mpf, mp.mpf]:
     return mp.make_mpf(low), mp.make_mpf(high)
 
 
-def over(low: int, high: int | None) -> Enclosure:
-    """The input x on [low, high], or from `low` on."""
-    values = iv.mpf([low, mp.inf if high is None else high])
-    return Enclosure(values, values, ONE)
+def enclose(tree: Any, low: int, high: int | None, arithmetic: Arithmetic) -> Enclosure:
+    """A folded formula with its input in [low, high], or from `low` on."""
+    if not isinstance(tree, Node):
+        return _number(tree)
+    if tree.operation == "input":
+        values = iv.mpf([low, mp.inf if high is None else high])
+        return Enclosure(values, values, ONE)
+    parts = [enclose(part, low, high, arithmetic) for part in tree.arguments]
+    whole = arithmetic[tree.operation](*parts)
+    if tree.operation == "Add" and high is None and mp.isinf(ends(abs(whole.elasticity))[1]):
+        at_low = [enclose(part, low, low, arithmetic).value for part in tree.arguments]
+        return _difference(parts, at_low) or whole
+    if tree.operation == "Mul" and high is None and ends(whole.value) == (0, mp.inf):
+        # One factor grows as another dies away. If the product is monotone, its first value bounds it.
+        least, most = ends(enclose(tree, low, low, arithmetic).value)
+        rises, falls = ends(whole.elasticity)[0] >= 0, ends(whole.elasticity)[1] <= 0
+        return _from_elasticity(iv.mpf([least if rises else 0, most if falls else mp.inf]), whole.elasticity)
+    return whole
+
+
+def _difference(terms: list[Enclosure], at_low: list[Interval]) -> Enclosure | None:
+    """A sum such as x - log(x), written P (1 - Q/P) where the ratio of its two signs falls from below 1."""
+    positive = [i for i, term in enumerate(terms) if ends(term.value)[0] >= 0]
+    negative = [i for i, term in enumerate(terms) if ends(term.value)[1] <= 0 and i not in positive]
+    if not positive or not negative or len(positive + negative) < len(terms):
+        return None
+    for larger, smaller in ((positive, negative), (negative, positive)):
+        top, bottom = (_add(*(_abs(terms[i]) for i in side)) for side in (larger, smaller))
+        first = ends(abs(sum(at_low[i] for i in smaller) / sum(at_low[i] for i in larger)))[1]
+        drift = bottom.elasticity - top.elasticity
+        if first < 1 and ends(drift)[1] <= 0:
+            size = _multiply(top, _add(_number(1), _minus(_from_elasticity(iv.mpf([0, first]), drift))))
+            return size if larger is positive else _minus(size)
+    return None
 
 
 def _times(a: Interval, b: Interval) -> Interval:
@@ -111,6 +141,8 @@ def _minus(x: Enclosure) -> Enclosure:
 
 
 def _abs(x: Enclosure) -> Enclosure:
+    if ends(x.value)[0] >= 0 or ends(x.value)[1] <= 0:
+        return x if ends(x.value)[0] >= 0 else _minus(x)
     return _max(x, _minus(x))._replace(value=abs(x.value))
 
 
@@ -144,7 +176,6 @@ def _asin(x: Enclosure) -> Enclosure:
 
 
 INTERVALS: Arithmetic = {
-    "number": _number,
     "Add": _add,
     "Mul": _multiply,
     "Pow": _power,

@@ -96,7 +96,7 @@ class Growth:
 
     def _unknown(self, expr: sp.Expr) -> ValueError:
         return ValueError(
-            f"The order of {printing.text(expr)} in {self.x} is not one of powers, logarithms and exponentials."
+            f"The order of {printing.text(expr)} in {self.x} is beyond powers, logs and exponentials."
         )
 
     def _largest(self, terms: list[Term], direction: int = 1) -> list[Term]:

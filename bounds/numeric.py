@@ -15,7 +15,8 @@ import sympy as sp
 from bounds.stages import factorise
 from bounds.symbols import PerStage
 
-Arithmetic = Mapping[str, Callable[..., Any]]
+Arithmetic = Mapping[str, Any]
+"""A function for each operation, and under "number" one that brings a constant in."""
 
 MOST_STAGES = 10_000
 MOST_ENTANGLED_STAGES = 200

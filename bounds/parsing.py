@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable
 from decimal import Decimal
 from functools import cache
-from itertools import accumulate
+from itertools import accumulate, takewhile
+from typing import Any, NamedTuple
 
 import sympy as sp
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
@@ -18,12 +19,17 @@ DEEPEST_BRACKETS = 20
 DEEPEST_TREE = 150
 DEEPEST_FUNCTIONS = 8
 
+_CIRCULAR = ("sin", "cos", "tan")
 _FUNCTIONS = {
+    "ln": sp.log,
+    "ceil": sp.ceiling,
     **{name: getattr(sp, name) for name in ("log", "exp", "floor", "ceiling", "cot")},
-    **{name + end: getattr(sp, name + end) for name in ("sin", "cos", "tan") for end in ("", "h")},
-    **{prefix + name: getattr(sp, "a" + name) for name in ("sin", "cos", "tan") for prefix in ("a", "arc")},
-    **{"ln": sp.log, "ceil": sp.ceiling, "abs": sp.Abs, "min": sp.Min, "max": sp.Max},
+    **{name: getattr(sp, name.title()) for name in ("abs", "min", "max")},
+    **{name + end: getattr(sp, name + end) for name in _CIRCULAR for end in ("", "h")},
+    **{prefix + name: getattr(sp, "a" + name) for name in _CIRCULAR for prefix in ("a", "arc")},
 }
+_JOINED = r"[a-z][A-Z]\b"
+"""A small letter and a capital, as in nN, are two symbols."""
 _RELATIONS = {"<": sp.Lt, ">": sp.Gt, "<=": sp.Le, ">=": sp.Ge, "≤": sp.Le, "≥": sp.Ge}
 _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
 
@@ -45,8 +51,16 @@ def _parser(start: str) -> Lark:
     )
 
 
+class _Factor(NamedTuple):
+    """One factor of a product without signs, with the first and the last tree that it covers."""
+
+    value: sp.Expr
+    first: Tree
+    last: Tree
+
+
 class _Reader:
-    """Turns the grammar's tree into sympy. Each method reads the rule that it is named after."""
+    """Turns the grammar's tree into sympy. `value` calls the method that is named after a tree's rule."""
 
     def __init__(self, text: str) -> None:
         if not isinstance(text, str) or not text.strip():
@@ -57,13 +71,18 @@ class _Reader:
         self.letters: set[str] = set()
         self.depth = 0
 
-    def error(self, position: int, reason: str) -> ValueError:
+    def error(self, place: Any, reason: str) -> ValueError:
+        """A message that points at a position, a token or a tree."""
+        position = place if isinstance(place, int) else getattr(place, "meta", place).start_pos
         start = max(0, position - 60)
-        shown = self.text[start : position + 40]
+        shown = "".join(c if c.isprintable() else "?" for c in self.text[start : position + 40])
         pointer = " " * (position - start) + "^"
         return ValueError(
             f"Cannot read the formula at column {position + 1}: {reason}\n  {shown}\n  {pointer}"
         )
+
+    def ambiguity(self, place: Token, one: str, other: str) -> ValueError:
+        return self.error(place, f"it is ambiguous, and could mean {one} or {other}. Add brackets.")
 
     def read(self, start: str) -> sp.Basic:
         depths = accumulate((c in "([{") - (c in ")]}") for c in self.text[:LONGEST_TEXT])
@@ -80,10 +99,13 @@ class _Reader:
             raise self.error(error.pos_in_stream, f"{error.char!r} is not part of a formula.{hint}") from None
         except UnexpectedToken as error:
             if error.token.type != "$END":
-                raise self.error(error.token.start_pos, f"'{error.token}' cannot stand here.") from None
+                raise self.error(error.token, f"'{error.token}' cannot stand here.") from None
             lacking = "an inequality sign" if "RELATION" in error.accepts else "a term or a closing bracket"
             raise self.error(len(self.text), f"it ends too early; {lacking} is missing.") from None
-        self.letters = {name.children[0] for name in tree.find_data("name") if len(name.children[0]) == 1}
+        names = sorted(tree.find_data("name"), key=lambda name: name.meta.start_pos)
+        self.letters = {word for word in map(self.source, names) if len(word) == 1}
+        for name in names:  # The first spelling of a name is the one that is kept.
+            self.value(name)
         return self.value(tree)
 
     def source(self, first: Tree, last: Tree | None = None) -> str:
@@ -92,26 +114,24 @@ class _Reader:
     def value(self, tree: Tree) -> sp.Expr:
         self.depth += 1
         if self.depth > DEEPEST_TREE:
-            raise self.error(tree.meta.start_pos, "it is nested too deeply.")
+            raise self.error(tree, "it is nested too deeply.")
         try:
             result = getattr(self, tree.data)(*tree.children)
         except Undefined as error:
-            raise self.error(tree.meta.start_pos, f"this part has no value, as {error}.") from None
+            raise self.error(tree, f"this part has no value, as {error}.") from None
         self.depth -= 1
         return result
 
     def nested(self, at: Token, function: Callable[..., sp.Expr], *arguments: sp.Expr) -> sp.Expr:
         """sympy's questions about signs take time that is exponential in the height of a tower."""
         if max(map(_height, arguments)) >= DEEPEST_FUNCTIONS:
-            raise self.error(
-                at.start_pos, f"powers and functions may be nested {DEEPEST_FUNCTIONS} deep at most."
-            )
+            raise self.error(at, f"powers and functions may be nested {DEEPEST_FUNCTIONS} deep at most.")
         return apply(function, *arguments)
 
     def relation(self, left: Tree, sign: Token, right: Tree) -> sp.Rel:
         return _RELATIONS[sign](self.value(left), self.value(right), evaluate=False)
 
-    def sum(self, first: Tree, *rest: Tree) -> sp.Expr:
+    def sum(self, first: Tree, *rest: Any) -> sp.Expr:
         return apply(sp.Add, self.value(first), *map(self.sign, rest[::2], rest[1::2]))
 
     def sign(self, sign: Token, operand: Tree) -> sp.Expr:
@@ -120,64 +140,60 @@ class _Reader:
     def times(self, left: Tree, _: Token, right: Tree) -> sp.Expr:
         return apply(sp.Mul, self.value(left), self.value(right))
 
-    def over(self, left: Tree, slash: Token, right: Tree) -> sp.Expr:
-        divisor = right
-        while divisor.data == "sign":
-            divisor = divisor.children[1]
-        top, (first, *others) = self.source(left), self.factors(*divisor.children)
+    def over(self, left: Tree, slash: Token, right: Any) -> sp.Expr:
+        chain, sign = right, 1
+        while chain.data == "sign":
+            chain, sign = chain.children[1], sign if chain.children[0] == "+" else -sign
+        top, (divisor, *others) = self.source(left), self.factors(*chain.children)
+        under = self.source(right, divisor.last)
         if others:
-            one, rest = self.source(*first[1:]), self.source(others[0][1], others[-1][2])
-            reason = f"this could mean {top}/({one} {rest}) or ({top}/{one}) {rest}. It is ambiguous; add brackets."
-            raise self.error(slash.start_pos, reason)
+            rest = self.text[divisor.last.meta.end_pos : others[-1].last.meta.end_pos]
+            raise self.ambiguity(slash, f"{top}/({under}{rest})", f"({top}/{under}){rest}")
+        if divisor.first.data in ("name", "raised") and re.match(_JOINED, under):
+            raise self.ambiguity(slash, f"{top}/({under})", f"({top}/{under[0]}) {under[1:]}")
         # x^2/3 is usual, but nobody means (m^1)/2 by m^1/2.
         bare = re.search(r"(\^|\*\*) *([-−] *[\d.]+|1)$", top)
-        if bare and divisor.children[0].data == "number":
-            under, head = self.source(right), top[: bare.start()]
-            reason = f"this could mean {head}^({bare[2]}/{under}) or ({top})/{under}. It is ambiguous; add brackets."
-            raise self.error(slash.start_pos, reason)
-        return self.fraction(left, right, first[0] if divisor is right else None)
+        if bare and divisor.first.data == "number":
+            raise self.ambiguity(slash, f"{top[: bare.start()]}^({bare[2]}/{under})", f"({top})/{under}")
+        return self.quotient(slash, self.value(left), sign * divisor.value)
 
-    def fraction(self, top: Tree, bottom: Tree, divisor: sp.Expr | None = None) -> sp.Expr:
-        divisor = self.value(bottom) if divisor is None else divisor
-        return apply(sp.Mul, self.value(top), apply(sp.Pow, divisor, sp.S.NegativeOne))
+    def fraction(self, frac: Token, top: Tree, bottom: Tree) -> sp.Expr:
+        return self.quotient(frac, self.value(top), self.value(bottom))
+
+    def quotient(self, at: Token, top: sp.Expr, bottom: sp.Expr) -> sp.Expr:
+        return apply(sp.Mul, top, self.nested(at, sp.Pow, bottom, sp.S.NegativeOne))
 
     def chain(self, *items: Tree) -> sp.Expr:
-        return apply(sp.Mul, *(factor for factor, _, _ in self.factors(*items)))
+        return apply(sp.Mul, *(factor.value for factor in self.factors(*items)))
 
-    def factors(self, *items: Tree) -> list[tuple[sp.Expr, Tree, Tree]]:
-        """Each factor of a product without signs, with the first and last tree that it covers."""
-        found: list[tuple[sp.Expr, Tree, Tree]] = []
+    def factors(self, *items: Tree) -> list[_Factor]:
+        found: list[_Factor] = []
         for item in reversed(items):
             if item.data == "function":
                 found = self.unbracketed(item, found)
-                continue
-            if found and found[0][1].data == "number" and item.data == "number":
-                raise self.error(
-                    found[0][1].meta.start_pos, "two numbers follow each other; put * between them."
-                )
-            found.insert(0, (self.value(item), item, item))
+            elif found and found[0].first.data == item.data == "number":
+                raise self.error(found[0].first, "two numbers follow each other; put * between them.")
+            else:
+                found.insert(0, _Factor(self.value(item), item, item))
         return found
 
-    def unbracketed(
-        self, head: Tree, rest: list[tuple[sp.Expr, Tree, Tree]]
-    ) -> list[tuple[sp.Expr, Tree, Tree]]:
+    def unbracketed(self, head: Any, rest: list[_Factor]) -> list[_Factor]:
         """`log m`, `log 2m` and `log^2(m)`: a function takes one factor, or a number and one factor."""
         name, caret, exponent = head.children
         if not rest:
-            raise self.error(name.start_pos, f"{name} needs an argument, as in {name}(x).")
-        plain = 1
-        while plain < len(rest) and rest[plain][1].data not in ("function", "call"):
-            plain += 1
-        taken = 1 if rest[0][1].data == "group" else min(plain, 2 if rest[0][1].data == "number" else 1)
-        last = rest[taken - 1][2]
-        if taken < plain and rest[0][1].data != "group":
-            near, far = self.source(rest[0][1], last), self.source(rest[taken][1], rest[plain - 1][2])
-            reason = f"this could mean {name}({near} {far}) or {name}({near}) {far}. It is ambiguous; add brackets."
-            raise self.error(name.start_pos, reason)
-        result = self.function(name, [apply(sp.Mul, *(factor for factor, _, _ in rest[:taken]))])
+            raise self.error(name, f"{name} needs an argument, as in {name}(x).")
+        plain = 1 + len(
+            list(takewhile(lambda factor: factor.first.data not in ("function", "call"), rest[1:]))
+        )
+        taken = min(plain, 2 if rest[0].first.data == "number" else 1)
+        if taken < plain and rest[0].first.data != "group":
+            near = self.source(rest[0].first, rest[taken - 1].last)
+            far = self.source(rest[taken].first, rest[plain - 1].last)
+            raise self.ambiguity(name, f"{name}({near} {far})", f"{name}({near}) {far}")
+        result = self.function(name, [apply(sp.Mul, *(factor.value for factor in rest[:taken]))])
         if exponent is not None:
             result = self.nested(caret, sp.Pow, result, self.value(exponent))
-        return [(result, head, last), *rest[taken:]]
+        return [_Factor(result, head, rest[taken - 1].last), *rest[taken:]]
 
     def call(self, name: Token, group: Tree) -> sp.Expr:
         return self.function(name, [self.value(argument) for argument in group.children])
@@ -185,20 +201,23 @@ class _Reader:
     def function(self, token: Token, arguments: list[sp.Expr]) -> sp.Expr:
         name = re.sub(r"[\\_{}]", "", token).lower()
         if len(arguments) > 1 and name not in ("min", "max"):
-            raise self.error(token.start_pos, f"{token} takes one argument; got {len(arguments)}.")
+            raise self.error(token, f"{token} takes one argument; got {len(arguments)}.")
         if name in ("sqrt", "√"):
             return self.nested(token, sp.Pow, arguments[0], sp.S.Half)
         if name in _FUNCTIONS:
             return self.nested(token, _FUNCTIONS[name], *arguments)
-        scale = apply(sp.Pow, apply(sp.log, sp.Integer(name.removeprefix("log"))), sp.S.NegativeOne)
-        return self.nested(token, sp.log, arguments[0]) * scale
+        base = sp.Integer(name.removeprefix("log"))
+        return self.quotient(token, self.nested(token, sp.log, arguments[0]), apply(sp.log, base))
 
     def raised(self, base: Tree, caret: Token, exponent: Tree) -> sp.Expr:
-        lower, upper = self.value(base), self.value(exponent)
-        if base.data == "name" and lower.is_Mul:
-            first, second = map(self.symbol, base.children[0][:2])
-            return first * self.nested(caret, sp.Pow, second, upper)
-        return self.nested(caret, sp.Pow, lower, upper)
+        """In nN^d the power belongs to N alone."""
+        lower, upper, outside = self.value(base), self.value(exponent), sp.S.One
+        if re.fullmatch(_JOINED, letters := self.source(base)):
+            outside, lower = map(self.symbol, letters)
+        if joined := re.fullmatch(f"[-−]?({_JOINED})", letters := self.source(exponent)):
+            head = self.source(base)
+            raise self.ambiguity(caret, f"{head}^({letters})", f"{head}^{letters[:-1]} {joined[1][1]}")
+        return outside * self.nested(caret, sp.Pow, lower, upper)
 
     def group(self, inside: Tree, *others: Tree) -> sp.Expr:
         if others:
@@ -208,19 +227,19 @@ class _Reader:
 
     def number(self, digits: Token) -> sp.Expr:
         if re.search(r"[eE][-+]?\d{10}", digits):
-            raise self.error(digits.start_pos, "this number is too large or too small to represent.")
+            raise self.error(digits, "this number is too large or too small to represent.")
         return exact(Decimal(str(digits)))
 
     def name(self, token: Token) -> sp.Expr:
         name = re.sub(r"[\\{} ]", "", spelled(token))
+        greek = canonical(re.split("[0-9_]|prime", name)[0]) in GREEK.values()
         if name == "pi":
             return sp.pi
-        greek = canonical(re.split("[0-9_]|prime", name)[0]) in GREEK.values()
         if not name.isascii():
-            raise self.error(token.start_pos, f"{token} looks like a Latin letter; use that.")
+            raise self.error(token, f"{token} looks like a Latin letter; use that.")
         if token[0] == "\\" and not greek:
-            raise self.error(token.start_pos, f"{token} is not a known letter or function.")
-        if re.fullmatch("[a-z][A-Z]", name):
+            raise self.error(token, f"{token} is not a known letter or function.")
+        if re.fullmatch(_JOINED, name):
             return self.symbol(name[0]) * self.symbol(name[1])
         if name.isalpha() and len(name) > 1 and not greek and "'" not in token:
             self.check_word(token)
@@ -230,15 +249,13 @@ class _Reader:
         """Refuse a run of letters that could be a product, or a function that we lack."""
         if self.text[word.end_pos :].startswith("("):
             known = ", ".join(sorted([*_FUNCTIONS, "sqrt"]))
-            raise self.error(
-                word.start_pos, f"{word} is not one of the functions {known}. For a product write *."
-            )
+            raise self.error(word, f"{word} is not one of the functions {known}. For a product write *.")
         if call := re.fullmatch("(log|ln|sqrt)([a-zA-Z])", word):
-            raise self.error(word.start_pos, f"write {call[1]}({call[2]}).")
+            raise self.error(word, f"write {call[1]}({call[2]}).")
         shared = [letter in self.letters for letter in word]
         if all(shared) or (len(word) == 2 and any(shared)):
-            reason = f"{word} is ambiguous. Write {' '.join(word)} for a product, or {word[0]}_{word[1:]} for one name."
-            raise self.error(word.start_pos, reason)
+            remedy = f"Write {' '.join(word)} for a product, or {word[0]}_{word[1:]} for one name."
+            raise self.error(word, f"{word} is ambiguous. {remedy}")
 
     def symbol(self, name: str) -> sp.Symbol:
         return symbol(self.spellings.setdefault(canonical(name), name))

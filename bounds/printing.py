@@ -52,14 +52,29 @@ def _rank(factor: sp.Expr) -> int:
     return 7 if factor.has(sp.Sum) else 6 if base.is_Add else 5 if base.is_Function else 4
 
 
+def _is_divisor(factor: sp.Expr) -> bool:
+    """1/m and 1/(1 - gamma)^2 go below the line. m^(-2) and m^(-1/2) stay powers, as rates are written."""
+    return (
+        factor.is_Pow
+        and factor.exp.is_Integer
+        and factor.exp < 0
+        and (factor.exp == -1 or factor.base.is_Add)
+    )
+
+
+def _exponent(value: sp.Expr) -> str:
+    """-1/10 beside -1/4, although as a coefficient it would be -0.1."""
+    return str(value) if value.is_Rational and 1 < value.q <= 20 else text(value)
+
+
 def _fraction(product: sp.Expr) -> tuple[str, list[sp.Expr], list[sp.Expr]]:
-    """The sign, and the factors above and below the line. Only whole negative powers go below."""
+    """The sign, and the factors above and below the line."""
     coefficient, rest = product.as_coeff_Mul()
     size = abs(coefficient)
     split = size.is_Rational and _decimal(size) is None
     above, below = ([sp.Integer(size.p)], [sp.Integer(size.q)]) if split else ([size], [])
     for factor in sorted(sp.Mul.make_args(rest), key=lambda f: (_rank(f), sp.default_sort_key(f))):
-        if factor.is_Pow and factor.exp.is_Integer and factor.exp < 0:
+        if _is_divisor(factor):
             below.append(
                 factor.base if factor.exp == -1 else sp.Pow(factor.base, -factor.exp, evaluate=False)
             )
@@ -112,13 +127,13 @@ class _Text(StrPrinter):
         return f"{sign}{self._product(above)}/{divisor if len(below) == 1 else f'({divisor})'}"
 
     def _print_Pow(self, expr: sp.Pow, rational: bool = False) -> str:
-        base, exponent = self._print(expr.base), self._print(expr.exp)
-        if expr.exp.is_Integer and expr.exp < 0:
+        base, exponent = self._print(expr.base), _exponent(expr.exp)
+        if _is_divisor(expr):
             return self._print_Mul(expr)
         if expr.exp is sp.S.Half:
             return f"sqrt({base})"
         base = base if _is_word(expr.base) or expr.base.is_Function else f"({base})"
-        return f"{base}^{exponent}" if _is_word(expr.exp) else f"{base}^({exponent})"
+        return f"{base}^{exponent}" if _is_word(expr.exp) and "/" not in exponent else f"{base}^({exponent})"
 
     def _print_Rational(self, value: sp.Rational) -> str:
         return _decimal(value) or str(value)
@@ -192,15 +207,24 @@ class _Latex(LatexPrinter):
         return rf"{sign}\frac{{{self._product(above, alone=True)}}}{{{self._product(below, alone=True)}}}"
 
     def _print_Pow(self, expr: sp.Pow) -> str:
-        if expr.exp.is_Integer and expr.exp < 0:
+        if _is_divisor(expr):
             return self._print_Mul(expr)
         if expr.exp is sp.S.Half:
             return rf"\sqrt{{{self._print(expr.base)}}}"
-        exponent = text(expr.exp) if re.fullmatch(r"[-\d./]+", text(expr.exp)) else self._print(expr.exp)
+        short = expr.exp.is_Rational and "e" not in _exponent(expr.exp)
+        exponent = _exponent(expr.exp) if short else self._print(expr.exp)
         if isinstance(expr.base, sp.log):
-            return rf"\log^{{{exponent}}}{self._bracketed(expr.base.args[0])}"
+            return self._print_log(expr.base, exponent)
         plain = _is_word(expr.base) and not re.search(r"[\^']", self._print(expr.base))
         return f"{self._print(expr.base) if plain else self._bracketed(expr.base)}^{{{exponent}}}"
+
+    def _print_log(self, call: sp.Expr, exp: str | None = None) -> str:
+        (inside,) = call.args
+        name = r"\log" if exp is None else rf"\log^{{{exp}}}"
+        if (1 / inside).is_Symbol:
+            return f"{name}(1/{self._print(1 / inside)})"
+        flat = self._print(inside)
+        return name + (self._bracketed(inside) if re.search(r"\\frac|\\left|\^", flat) else f"({flat})")
 
     def _print_Symbol(self, name: sp.Symbol, style: str = "plain") -> str:
         return _latex_name(name.name)

@@ -40,7 +40,7 @@ def get(name: str, form: str | None = None) -> Bound:
         return list(known.values())[-1]
     if form not in known:
         raise ValueError(f"{name} has no {form} form; it is {' and '.join(known)}.")
-    return known[form]  # type: ignore[index]
+    return known[form]
 
 
 def catalogue() -> list[Bound]:

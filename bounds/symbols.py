@@ -13,7 +13,7 @@ _UPPER = "Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
 GREEK = {
     **dict(zip("αβγδεζηθικλμνξπρστυφχψω", _LOWER.split(), strict=True)),
     **dict(zip("ΓΔΘΛΞΠΣΥΦΨΩ", _UPPER.split(), strict=True)),
-    **{"ϵ": "epsilon", "ϕ": "phi", "ϑ": "theta", "µ": "mu"},
+    **dict(zip("ϵϕϑµ", ("epsilon", "phi", "theta", "mu"), strict=True)),
 }
 _SYNONYMS = {"eps": "epsilon", "varepsilon": "epsilon", "varphi": "phi", "lamda": "lambda"}
 _SPELLING = str.maketrans({**GREEK, **dict(zip("₀₁₂₃₄₅₆₇₈₉", "0123456789", strict=True)), "'": "prime"})

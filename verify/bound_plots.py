@@ -38,21 +38,18 @@ def plot_bounds(
     used = {name for bound in found for name in bound.takes({**values, against: low})}
     if stray := [name for name in (against, *values) if name not in used]:
         raise ValueError(f"No bound here has a symbol {stray[0]}.")
-    wide = high > 20 * low > 0
+    counts = any(bound.stages == against for bound in found)
+    wide = high > 20 * low > 0 and not counts
     x = np.geomspace(low, high, POINTS) if wide else np.linspace(low, high, POINTS)
-    if counts := any(bound.stages == against for bound in found):
-        x = np.unique(np.maximum(1, np.rint(x)))
+    x = np.unique(np.maximum(1, np.rint(x))) if counts else x
     curves = [_curve(bound, against, x, values) for bound in found]
 
     def draw(canvas: matplotlib.figure.Figure) -> None:
         ax = canvas.subplots()
         heights, label, tall = _heights(curves, found)
         for i, (bound, y) in enumerate(zip(found, heights, strict=True)):
-            style = {
-                "linestyle": LINE_STYLES[i % len(LINE_STYLES)],
-                "marker": "o" if counts and len(x) <= 40 else "",
-            }
-            ax.plot(x, y, label=_label(bound), **style)
+            marker = "o" if len(x) <= 40 else ""
+            ax.plot(x, y, label=_label(bound), linestyle=LINE_STYLES[i % len(LINE_STYLES)], marker=marker)
         name = f"${printing.latex(symbol(against))}$"
         if wide and tall:
             plots.loglog(ax, name, label)
@@ -63,7 +60,8 @@ def plot_bounds(
                 xlabel=name,
                 ylabel=label,
             )
-            ax.xaxis.get_major_locator().set_params(**({"integer": True} if counts and not wide else {}))
+            if counts:
+                ax.locator_params("x", integer=True)
             ax.legend()
 
     at = ", ".join(f"{name} = {value}" for name, value in values.items())

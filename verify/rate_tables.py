@@ -134,7 +134,7 @@ class _Row:
         return self._check.fit.problem or Interval(*self._check.fit.interval, self._check.fit.slope)
 
     def verdict(self) -> str | None:
-        return self._check and self._check.verdict
+        return None if self._check is None else self._check.verdict
 
     def cell(self, column: str, *arguments: Any) -> Any:
         try:
@@ -242,7 +242,7 @@ def rate_table(
     ]
     if "verdict" in wanted:
         _share_false_alarms(body, header.index("verdict"))
-    return Table("rates", header, body, caption)
+    return Table("rates", header, body, caption, keys=len(header) - len(asked))
 
 
 def _share_false_alarms(body: list[list[Any]], column: int) -> None:
@@ -289,7 +289,7 @@ def paper_rates() -> Table:
         form = " (corrected)" if bound.form == "corrected" else ""
         rows.append([setting, statement + form, maths(rate), maths(rate.complexity(size))])
     caption = (
-        "Rates in the sample size ($m$ trajectories, or $K$ samples a step), and the sample size for accuracy "
+        "Rates in the sample size ($m$ trajectories, or $K$ samples a step), and the size for accuracy "
         "ε. Other factors are left out. $r$ and α are the smoothness, and $d$ is the dimension."
     )
     return Table("rates", ["setting", "statement", "rate", "sample complexity"], rows, caption)

@@ -190,7 +190,7 @@ def haussler() -> Forms:
         "Covering numbers from the pseudo-dimension",
         "log covering number",
         _haussler(symbol("V"), B / eps),
-        "Haussler's textbook packing bound, rescaled to functions of size B; that bound is not reproved here.",
+        "Haussler's textbook packing bound, rescaled to functions of size B. It is not reproved here.",
         at_most(B, eps),
         eps="the radius of the cover",
     )

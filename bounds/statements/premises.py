@@ -37,7 +37,7 @@ def assumption5() -> Forms:
         "Lin et al., Assumption 5",
         printed=Version(
             product,
-            "It bounds the Lebesgue L^p norm by the data's L^2 norm. For uniform data J is infinite at p > 2.",
+            "It bounds the Lebesgue L^p norm by the data's L^2 norm. Uniform data break it at p > 2.",
             at_least(1, p),
         ),
         corrected=Version(
