@@ -55,12 +55,12 @@ def measure(run: verify.Run) -> verify.Measurements:
     orders = {1: [0.5, 1.5, 2.5], 2: run.pick([1.5], [0.5, 1.5, 2.5]), 3: run.pick([0.5], [0.5, 1.5, 2.5])}
     plane: dict[str, Any] = {"d": 2, "r": 1.5, "n": 16}
     return {
-        "n": pd.concat(
+        "pieces": pd.concat(
             sweep(d=d, r=orders[d], n=[m**d for m in sides[d]], s=8, N=24, lines=24 * sides[d][-1])
             for d in sides
         ),
-        "s": sweep(s=[8, 16, 32, 64, 128], N=24, lines=96, **plane),
-        "N": sweep(N=[12, 24, 48, 96, 192], s=16, lines=768, **plane),
+        "support": sweep(s=[8, 16, 32, 64, 128], N=24, lines=96, **plane),
+        "grid": sweep(N=[12, 24, 48, 96, 192], s=16, lines=768, **plane),
         "low_degree": sweep(d=1, r=1.5, n=sides[1], s=8, N=24, lines=24 * 64, built_for=1),
     }
 
@@ -79,8 +79,8 @@ def _series(measurements: verify.Measurements) -> list[tuple[str, str, pd.DataFr
     """What is varied, the setting in words, and the rows."""
     return [
         (varied, f"r = {r:g}, d = {d}", rows)
-        for varied in LABELS
-        for (d, r), rows in measurements[varied].groupby(["d", "r"])
+        for varied, name in zip(LABELS, ("pieces", "support", "grid"), strict=True)
+        for (d, r), rows in measurements[name].groupby(["d", "r"])
     ]
 
 
@@ -113,7 +113,7 @@ def summarise(measurements: verify.Measurements) -> verify.Findings:
         summary,
         claims,
         [verify.Control("constant pieces held to the rate for r = 1.5", control)],
-        [verify.Figure("rates", caption, partial(_draw, measurements), (7.4, 3.4))],
+        [verify.Figure("rates", caption, partial(_draw, measurements), (8.0, 3.2))],
         [
             verify.Table(
                 "slopes",
@@ -130,11 +130,14 @@ def _draw(measurements: verify.Measurements, canvas: Figure) -> None:
     for varied, setting, rows in _series(measurements):
         sizes, errors = verify.by_seed(rows, varied, "error")
         colour = plots.band(axes[varied], sizes, errors, setting).get_color()
+        axes[varied].set_title("" if varied == "n" else setting)
         for name, style in zip(FORMS, (":", "--"), strict=True):
             line = errors.mean(axis=0)[0] * (sizes / sizes[0]) ** _exponent(name, rows, varied)
             axes[varied].plot(sizes, line, style, color=colour, linewidth=1)
     for varied, ax in axes.items():
         plots.loglog(ax, LABELS[varied], "$L^2$ error" if varied == "n" else "")
+        ax.get_legend().remove()
+    canvas.legend(*axes["n"].get_legend_handles_labels(), loc="outside left center")
 
 
 STUDY = verify.Study("theorem3", "Theorem 3: deep networks for piecewise-smooth targets", measure, summarise)
