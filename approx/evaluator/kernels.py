@@ -42,7 +42,7 @@ def _new_tile(program: Program) -> Array:
 
 @njit(cache=True)
 def _run_tile(program: Program, tile: Array) -> None:
-    total: Any = zeros()
+    total: Any = zeros()  # type: ignore[call-arg]
     for term in program.terms:
         if term.source == ONE:
             total = add_bias(total, term.weight)

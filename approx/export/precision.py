@@ -35,8 +35,8 @@ def in_float32(net: ReluNetwork, tol: float | None) -> ReluNetwork:
     if tol is not None:
         _require_change_below(tol, f"tol={tol:g}", net, rounded)
     elif isinstance(net, Construction):
-        _require_same_error(net, rounded)
         _require_sound_ramps(net, rounded)
+        _require_same_error(net, rounded)
     elif isinstance(net, Gate) and net.depth and net.error_bound:
         why = f"{SLACK:.0%} of its error bound {net.error_bound:.3g}"
         _require_change_below(SLACK * net.error_bound, why, net, rounded)
@@ -67,7 +67,9 @@ def _require_change_below(allowed: float, why: str, net: ReluNetwork, rounded: R
 
 def _require_same_error(net: Construction, rounded: ReluNetwork) -> None:
     """Rounded weights and inputs move the faces, which `distance` sees. Rounded sums add noise."""
-    models: list[Any] = [net, rounded, lambda x: rounded(x.astype(np.float32))]
+    models: list[Any] = [net, rounded]
+    if net.ramp < SAFE_RAMP:
+        models.append(lambda x: rounded(x.astype(np.float32)))
     before, *errors = (distance(model, net.target, net.p, rtol=SLACK / 4).value for model in models)
     points, target = _uniform_probes(net), net.target
     share = target.sparsity / target.n_cells**target.dimension

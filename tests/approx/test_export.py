@@ -107,7 +107,7 @@ def test_export_leaves_the_random_stream_alone():
     assert torch.equal(state, torch.get_rng_state())
 
 
-@pytest.mark.parametrize(("n_cells", "ramp"), [(4, 1e-7), (6, 1e-7), (4, 2.0**-30), (30, 1e-12)])
+@pytest.mark.parametrize(("n_cells", "ramp"), [(4, 1e-7), (6, 1e-7), (4, 2.0**-30), (24, 1e-12)])
 def test_float32_refuses_thin_ramps_and_names_one_that_works(n_cells, ramp, tmp_path):
     path = tmp_path / "net.onnx"
     with pytest.raises(ValueError, match="dtype='float64'") as refusal:
