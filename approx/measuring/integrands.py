@@ -12,6 +12,7 @@ from ..layer import Array, Layer, real_array
 from ..network import ReluNetwork
 from ..targets import Target
 from .axes import Axis, place
+from .batches import network_values
 
 Model = Callable[[Array], ArrayLike]
 
@@ -41,10 +42,10 @@ class PointGaps:
         anchor, offset, x = place(self.axes, intervals, fractions)
         self.spent += len(x) / MAX_POINTS
         truth = self.target(x)
-        given = (
-            self.model(anchor, offset=offset) if isinstance(self.model, ReluNetwork) else self.model(x.copy())
-        )
-        values = real_array(given, "The model's values")
+        if isinstance(self.model, ReluNetwork):
+            values = network_values(self.model, anchor, offset)
+        else:
+            values = real_array(self.model(x.copy()), "The model's values")
         if values.shape not in ((len(x),), (len(x), 1)):
             raise ValueError(
                 f"The model gave shape {values.shape} for {len(x)} points; it must give one each."

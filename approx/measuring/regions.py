@@ -1,5 +1,8 @@
 """The part of the cube where a model and a target can differ, as boxes on axes cut at faces and ramps."""
 
+import math
+from functools import cached_property
+
 import numpy as np
 
 from ..grid import Indices, row_keys
@@ -11,6 +14,7 @@ from .ramps import Ramps, whole_boxes
 # A model without weights is probed at these shares of a cube's side from each face, down to float spacing.
 PROBES = 2.0 ** -np.arange(1, 53, 2)
 DIRECT_SEARCH = 40_000
+MAX_TABLE = 50_000_000
 
 
 class Region:
@@ -31,7 +35,22 @@ class Region:
         self.sides: Array = np.column_stack([span.real + span.imag for span in spans])
 
     def owners(self, intervals: Indices) -> Indices:
-        """The first box that holds each row of intervals, or -1. The search halves the points in space."""
+        """The first box that holds each row of intervals, or -1."""
+        return self._search(intervals) if self._table is None else self._table[tuple(intervals.T)]
+
+    @cached_property
+    def _table(self) -> Indices | None:
+        """The owner of every product of intervals, if they are few enough."""
+        shape = [len(axis) for axis in self.axes]
+        if math.prod(shape) > min(MAX_TABLE, 1000 * len(self.boxes)):
+            return None
+        table = np.full(shape, -1, dtype=np.int32)
+        for number in reversed(range(len(self.boxes))):
+            table[tuple(map(slice, *self.boxes[number].tolist()))] = number
+        return table
+
+    def _search(self, intervals: Indices) -> Indices:
+        """Halve the points in space until few boxes are near them."""
         owners = np.full(len(intervals), -1)
         pending = [(np.arange(len(intervals)), np.arange(len(self.boxes)))] if len(intervals) else []
         while pending:

@@ -14,7 +14,7 @@ from ..grid import Indices
 from ..layer import Array
 from .regions import Region
 
-CHUNK_VALUES = 1 << 19
+CHUNK_VALUES = 1 << 20
 
 
 @dataclass(frozen=True)
