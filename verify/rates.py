@@ -192,14 +192,14 @@ def _stretched(main: _Estimate, slow: _Estimate) -> list[_Estimate]:
 
 
 def _drift(design: Array, logs: Array) -> float:
-    """How far a curved fit's slope at the largest size is from the straight fit's; 0 if noise explains it."""
+    """How far a curved fit's slope at the largest size is from the straight fit's, beyond noise."""
     curved = np.column_stack([design, design[:, 0] ** 2])
     drifts = logs @ (np.linalg.pinv(curved)[0] - np.linalg.pinv(design)[0])
     noise = ROUNDING
     if len(drifts) > 1:
         spread = _over_seeds(drifts)
         noise = -stdtrit(spread.degrees, CURVATURE_LEVEL / 2) * spread.error
-    return float(drifts.mean()) if abs(drifts.mean()) > noise else 0.0
+    return float(np.sign(drifts.mean()) * max(abs(drifts.mean()) - noise, 0))
 
 
 def _over_seeds(slopes: Array) -> _Estimate:
