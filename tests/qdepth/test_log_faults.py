@@ -194,6 +194,14 @@ def test_frame_stacks_and_jpeg_frames_keep_their_shape(shape, minari_folder):
     assert states.reshape(11, -1).mean(axis=1) == pytest.approx(20 * np.arange(11), abs=2)
 
 
+@pytest.mark.parametrize("data_format", ["hdf5", "arrow", "parquet"])
+def test_minari_offers_actions_that_were_never_logged(data_format, minari_folder):
+    folder = minari_folder(spaces.Discrete(2), [[0, 1]] * 4, data_format=data_format)
+    assert value(folder, 1) == 1
+    with pytest.raises(ValueError, match="no episode takes '2'"):
+        value(folder, 2)
+
+
 def test_a_minari_file_cannot_have_an_environment_built(tmp_path):
     pytest.importorskip("minari")
     (tmp_path / "metadata.json").write_text('{"env_spec": "{}", "data_format": "hdf5"}')
