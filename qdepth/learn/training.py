@@ -17,6 +17,9 @@ from qdepth.learn.soap import Soap
 
 FIRST_ROUND = 32
 FEWEST_TO_HOLD_OUT = 4
+FEW_JUDGES = 40
+"""Fewer held-out rows cannot show harm, so with them a round is kept only if it shows a gain."""
+
 BLOW_UP = 100.0
 """Training has diverged if the loss ends this many times above both its start and the targets' variance."""
 
@@ -139,17 +142,17 @@ def train(
     ceiling = BLOW_UP * max(start.mean(), loss.variance) or math.inf
     if training.updates is not None:
         return Trained(training.updates, float(advance(training.updates).mean()))
-    best, kept, used = start, _snapshot(module), 0
+    best, kept, used, few = start, _snapshot(module), 0, len(held) < FEW_JUDGES
     while True:
         updates = min(used or min(FIRST_ROUND, training.min_updates), training.max_updates - used)
         latest, used = advance(updates), used + updates
         gain, noise = (best - latest).mean(), (best - latest).std() / math.sqrt(len(held))
-        if gain > 0:
+        if improved := gain > (noise if few else 0):
             best, kept = latest, _snapshot(module)
         stalled = gain <= max(noise, training.tolerance * loss.variance)
         if used >= training.max_updates or (stalled and used >= training.min_updates):
             break
-    if gain < -noise:
+    if not improved and (few or gain < -noise):
         module.load_state_dict(kept)
         latest = best
     return Trained(used, float(latest.mean()))
