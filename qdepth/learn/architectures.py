@@ -71,7 +71,7 @@ class Dense(nn.Module):
         super().__init__()
         sizes = list(pairwise([inputs, *hidden]))
         _require_small(len(sizes), sum((before + 1) * after for before, after in sizes))
-        self.layers = nn.ModuleList(_Affine(after, before) for before, after in sizes)
+        self.layers: Any = nn.ModuleList(_Affine(after, before) for before, after in sizes)
         self.width = hidden[-1]
 
     def forward(self, states: Tensor) -> Tensor:
@@ -140,7 +140,7 @@ class Constrained(nn.Module):
         size = min(filter_size, inputs)
         _require_small(depth, depth * channels * (channels * size + 1) + inputs * channels)
         # The input is padded with channels of zeros, whose weights would do nothing.
-        self.layers = nn.ModuleList(_Affine(channels, channels if k else 1, size) for k in range(depth))
+        self.layers: Any = nn.ModuleList(_Affine(channels, channels if k else 1, size) for k in range(depth))
         self.width = inputs * channels
 
     def forward(self, states: Tensor) -> Tensor:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 EXPLORE = 0.2
 INPUTS = {"high": "40×150 frames", "low": "20×75 frames", "state": "state", "blind": "control"}
 SLIDES_TRUTH = 65.2
-SLIDES = (
+SLIDES: tuple[tuple[tuple[float, float], ...], ...] = (
     ((64.6, 2.0), (63.5, 1.9), (60.4, 2.8), (60.0, 3.3)),
     ((66.0, 1.3), (66.5, 1.7), (67.0, 1.8), (68.0, 2.3)),
     ((65.1, 1.0), (65.1, 1.2), (65.0, 1.6), (65.1, 2.0)),
