@@ -312,7 +312,7 @@ class Trajectories:
             going = (extents[episodes] > t + 1) & (t + 1 < horizon)
             unknown = beyond | (cut[episodes] & (t + 1 < horizon))
             successors = np.where(going, np.cumsum(going) - 1, np.where(unknown, CUT, ENDED))
-            weights = _survivor_weights(successors, lost=unknown & ~going & ~beyond)
+            weights = survivor_weights(successors, lost=unknown & ~going & ~beyond)
             stages.append(
                 Stage(seen, actions[rows], rewards[rows], successors, names, episodes, weights, features)
             )
@@ -348,13 +348,13 @@ class Trajectories:
         return cls(stages)
 
 
-def _survivor_weights(successors: NDArray, lost: NDArray) -> NDArray | None:
+def survivor_weights(successors: NDArray, lost: NDArray) -> NDArray | None:
     """Let the rows that go on stand in for those `lost` to a time-out without a final state.
 
     The lost rows did not terminate, so dropping them alone would overstate the chance of termination.
     """
     going = successors >= 0
-    if not (lost.any() and (successors == ENDED).any()):
+    if not (lost.any() and going.any() and (successors == ENDED).any()):
         return None
     return np.where(going, 1 + lost.sum() / going.sum(), 1.0 - lost)
 

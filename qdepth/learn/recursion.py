@@ -53,7 +53,9 @@ def fit_q(
     for t, stage in reversed(list(enumerate(logs.stages))):
         problem = _regression(stage, _fitted_rows(stage, t, shares), values, discount)
         problem = replace(problem, bound=bounds[t], stage=t, horizon=logs.horizon, seed=seed)
-        fit = model.fit(problem, fits[-1] if fits else None) if len(problem.targets) else Blind().fit(problem)
+        # Without rows, or without columns, every model comes down to a mean for each action.
+        space = Blind(getattr(model, "empty", np.nan)) if 0 in problem.states.shape else model
+        fit = space.fit(problem, fits[-1] if fits else None)
         fits.append(fit)
         choice = None if policy is None else choice_at(policy, t, stage)
         values, covered = _state_values(fit, bounds[t], stage, choice)

@@ -178,6 +178,12 @@ def test_action_sets_and_state_dimensions_may_differ_by_stage():
     assert (q.values(0, [0]).tolist(), q.greedy(1, np.eye(2)).tolist()) == ([[4, 1]], [2, 0])
 
 
+@pytest.mark.parametrize("model", ["table", "linear", "theorem2:2"])
+def test_a_stage_without_a_state_has_a_mean_for_each_action(model):
+    q = fit_q(Trajectories.from_arrays(np.zeros((3, 1, 0)), [[0], [0], [1]], [[1], [2], [0]]), model)
+    assert q.values(0, np.zeros((1, 0))).tolist() == [[1.5, 0]]
+
+
 def test_fresh_transitions_are_joined_by_their_states():
     both = np.array([0, 1])
     samples = [(both, 0 * both, np.zeros(2), np.array([1, 1])), (both, 0 * both, np.array([2.0, 7.0]), both)]
