@@ -135,7 +135,8 @@ def rewrite(expr: sp.Basic, rule: Callable[[sp.Basic], sp.Basic | None]) -> sp.B
     if parts == expr.args:
         return expr
     if isinstance(expr, sp.Sum):
-        return close(*parts)
+        total = close(*parts)
+        return total.xreplace({s: _float(s) for s in total.atoms(sp.Sum) if not s.free_symbols})
     if expr.is_Relational:
         return expr.func(*parts, evaluate=False)
     if isinstance(expr, sp.Tuple | PerStage):

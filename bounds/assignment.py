@@ -38,7 +38,7 @@ def expression(value: Any) -> sp.Expr:
     value = getattr(value, "expr", value)
     if isinstance(value, sp.Basic):
         foreign = [found for found in value.free_symbols if found.is_Symbol and not found.is_positive]
-        return value.xreplace({found: symbol(found.name) for found in foreign})
+        return substitute(value, {found: symbol(found.name) for found in foreign}) if foreign else value
     return exact(value[()] if getattr(value, "shape", None) == () else value)
 
 

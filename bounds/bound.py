@@ -52,6 +52,12 @@ class Bound:
     notation: Mapping[str, str] = field(default_factory=dict, compare=False)
     given: Mapping[str, Any] = field(default_factory=dict, compare=False)
 
+    def __post_init__(self) -> None:
+        # A bound may be built from sympy directly, with symbols that were not declared positive.
+        conditions = tuple(assignment.expression(c) for c in self.conditions if c is not sp.true)
+        object.__setattr__(self, "expr", assignment.expression(self.expr))
+        object.__setattr__(self, "conditions", conditions)
+
     @cached_property
     def free(self) -> tuple[str, ...]:
         """The names that still need a value."""

@@ -69,7 +69,7 @@ class Search:
     def first_settled(self) -> int:
         """The least x >= 1 from which the formula is never above the level."""
         start = self._last_above() + 1
-        # An interval's end may be a limit, as of log(log(x)) at 1, which is not a value.
+        # An interval's end may be a limit, as of 1/(1 + 1/log(x)) at 1, which is not a value.
         return start + 1 if self.above(start) else start
 
     def _last_above(self) -> int:
@@ -82,6 +82,10 @@ class Search:
             low, high = pending.pop()
             least, most, falling, rising = _survey(tree, low, high)
             if most <= level or (high is None and not falling and _envelope(tree, low) <= level):
+                # Only an end of such a range can be a pole, where the formula has no value.
+                poles = [end for end in (high, low) if end and mp.isinf(least) and self.above(end)]
+                if poles:
+                    return poles[0]
                 continue
             if high is None and (least > level or (rising and self.above(low))):
                 raise NoCrossing(_never(least, most, falling))

@@ -7,6 +7,7 @@ products, so that x^(-1/3) log(x) is seen to fall on all of [21, infinity) in on
 import operator
 from collections.abc import Callable, Iterable
 from functools import reduce
+from itertools import compress
 from typing import Any, NamedTuple
 
 import mpmath as mp
@@ -43,9 +44,9 @@ def enclose(tree: Any, low: int, high: int | None, arithmetic: Arithmetic) -> En
         return Enclosure(values, values, ONE)
     parts = [enclose(part, low, high, arithmetic) for part in tree.arguments]
     whole = arithmetic[tree.operation](*parts)
-    if tree.operation == "Add" and high is None and mp.isinf(ends(abs(whole.elasticity))[1]):
+    if tree.operation == "Add" and high is None and ends(whole.elasticity)[1] >= 0:
         at_low = [enclose(part, low, low, arithmetic).value for part in tree.arguments]
-        return _difference(parts, at_low) or whole
+        return Enclosure(*map(_overlap, whole, _by_largest_terms(parts, at_low) or whole))
     if tree.operation == "Mul" and high is None and ends(whole.value) == (0, mp.inf):
         # One factor grows as another dies away. If the product is monotone, its first value bounds it.
         least, most = ends(enclose(tree, low, low, arithmetic).value)
@@ -54,20 +55,28 @@ def enclose(tree: Any, low: int, high: int | None, arithmetic: Arithmetic) -> En
     return whole
 
 
-def _difference(terms: list[Enclosure], at_low: list[Interval]) -> Enclosure | None:
-    """A sum such as x - log(x), written P (1 - Q/P) where the ratio of its two signs falls from below 1."""
-    positive = [i for i, term in enumerate(terms) if ends(term.value)[0] >= 0]
-    negative = [i for i, term in enumerate(terms) if ends(term.value)[1] <= 0 and i not in positive]
-    if not positive or not negative or len(positive + negative) < len(terms):
-        return None
-    for larger, smaller in ((positive, negative), (negative, positive)):
-        top, bottom = (_add(*(_abs(terms[i]) for i in side)) for side in (larger, smaller))
-        first = ends(abs(sum(at_low[i] for i in smaller) / sum(at_low[i] for i in larger)))[1]
-        drift = bottom.elasticity - top.elasticity
-        if first < 1 and ends(drift)[1] <= 0:
-            size = _multiply(top, _add(_number(1), _minus(_from_elasticity(iv.mpf([0, first]), drift))))
-            return size if larger is positive else _minus(size)
-    return None
+def _by_largest_terms(terms: list[Enclosure], at_low: list[Interval]) -> Enclosure | None:
+    """A sum such as x - log(x) + 1 as x (1 + ratios), where each ratio only shrinks from its first value."""
+    lead = max(terms, key=lambda term: ends(term.elasticity)[0])
+    fading = [term is not lead and ends(term.elasticity - lead.elasticity)[1] <= 0 for term in terms]
+    top = _add(*(term for term, fades in zip(terms, fading, strict=True) if not fades))
+    top_at_low = sum(value for value, fades in zip(at_low, fading, strict=True) if not fades)
+    ratios = []
+    for term, first in compress(zip(terms, at_low, strict=True), fading):
+        drift = term.elasticity - top.elasticity
+        if ends(drift)[1] > 0 or _spans_zero(top.value) or 0 in top_at_low:
+            return None
+        ratios.append(_from_elasticity(_hull([ZERO, first / top_at_low]), drift))
+    return _multiply(top, _add(_number(1), *ratios)) if ratios else None
+
+
+def _spans_zero(interval: Interval) -> bool:
+    return ends(interval)[0] < 0 < ends(interval)[1]
+
+
+def _overlap(a: Interval, b: Interval) -> Interval:
+    lows, highs = zip(ends(a), ends(b), strict=True)
+    return iv.mpf([max(lows), min(highs)])
 
 
 def _times(a: Interval, b: Interval) -> Interval:
@@ -93,8 +102,7 @@ def _add(*terms: Enclosure) -> Enclosure:
     if any(ends(term.value)[0] < 0 for term in terms):
         return total
     # The elasticity of a sum of positive terms is a weighted mean of theirs.
-    lows, highs = zip(ends(total.elasticity), ends(_hull(term.elasticity for term in terms)), strict=True)
-    return total._replace(elasticity=iv.mpf([max(lows), min(highs)]))
+    return total._replace(elasticity=_overlap(total.elasticity, _hull(term.elasticity for term in terms)))
 
 
 def _multiply(*factors: Enclosure) -> Enclosure:
@@ -141,7 +149,7 @@ def _minus(x: Enclosure) -> Enclosure:
 
 
 def _abs(x: Enclosure) -> Enclosure:
-    if ends(x.value)[0] >= 0 or ends(x.value)[1] <= 0:
+    if not _spans_zero(x.value):
         return x if ends(x.value)[0] >= 0 else _minus(x)
     return _max(x, _minus(x))._replace(value=abs(x.value))
 

@@ -134,8 +134,10 @@ def _in_floats(bound: Bound, fixed: Mapping[str, Any], arrays: Mapping[str, Any]
 
     if any(array.dtype.kind not in "iuf" for array in arrays.values()) or not set(arrays) <= bound.accepts:
         raise FloatingPointError
-    floats = {name: array.astype(float) for name, array in arrays.items()}
-    if bound.stages in floats or not all(((x >= 0) & (x < np.inf)).all() for x in floats.values()):
+    floats = {name: array.astype(float, copy=False) for name, array in arrays.items()}
+    if bound.stages in floats or not all(
+        x.size and 0 <= x.min() <= x.max() < np.inf for x in floats.values()
+    ):
         raise FloatingPointError
     bound, values = settle(bound, fixed, *floats)
     inputs = {name: Node("input", (name,)) for name in floats}
@@ -147,7 +149,9 @@ def _in_floats(bound: Bound, fixed: Mapping[str, Any], arrays: Mapping[str, Any]
         holds = operator.lt if condition.rel_op in ("<", ">") else operator.le
         if not np.all(holds(run(low, arithmetic, floats), run(high, arithmetic, floats))):
             raise FloatingPointError
-    return run(tree, arithmetic, floats) + np.zeros(next(iter(floats.values())).shape)
+    found = run(tree, arithmetic, floats)
+    fresh = isinstance(tree, Node) and tree.operation != "input"
+    return found if fresh else np.full(next(iter(floats.values())).shape, found)
 
 
 def _floats() -> Arithmetic:

@@ -58,6 +58,10 @@ def maths(expr: sp.Basic | Bound) -> Formula:
     return Formula(printing.latex(expr), printing.text(expr))
 
 
+def _power_log(size: str, power: sp.Expr, log_power: sp.Expr) -> sp.Expr:
+    return symbol(size) ** power * sp.log(symbol(size)) ** log_power
+
+
 @dataclass(frozen=True)
 class _Row:
     """One bound at one point. Each public method gives the cell of the column that it is named after."""
@@ -88,6 +92,10 @@ class _Row:
         return self._in_size.exponents(self.size, self.entry.assume)
 
     @cached_property
+    def _shape(self) -> sp.Expr:
+        return _power_log(self.size, *self._exponents)
+
+    @cached_property
     def _check(self) -> RateCheck | None:
         from verify.rate_check import RateCheck
 
@@ -107,8 +115,7 @@ class _Row:
         return maths(sp.Eq(symbol(self._balanced.tuned), self._balanced.choice.expr, evaluate=False))
 
     def rate(self) -> Formula:
-        x = symbol(self.size)
-        return maths(x ** self._exponents[0] * sp.log(x) ** self._exponents[1])
+        return maths(self._shape)
 
     def exponent(self) -> Formula | float:
         return float(self._exponents[0]) if self._exponents[0].is_number else maths(self._exponents[0])
@@ -126,7 +133,7 @@ class _Row:
             return "none found"
 
     def complexity(self) -> Formula:
-        return maths(bounds.parse(self.rate().text).complexity(self.size, self.entry.assume))
+        return maths(replace(self._in_size, expr=self._shape).complexity(self.size, self.entry.assume))
 
     def measured(self) -> Interval | str | None:
         if self._check is None:
@@ -283,9 +290,8 @@ def paper_rates() -> Table:
     """The rates of both papers and their yardsticks, worked out from the catalogue's formulas."""
     rows = []
     for setting, statement, name, size, values in _PAPERS:
-        bound, x = bounds.get(name), symbol(size)
-        power, log_power = bound.exponents(size, **values)
-        rate = replace(bound, expr=x**power * sp.log(x) ** log_power)
+        bound = bounds.get(name)
+        rate = replace(bound, expr=_power_log(size, *bound.exponents(size, **values)))
         form = " (corrected)" if bound.form == "corrected" else ""
         rows.append([setting, statement + form, maths(rate), maths(rate.complexity(size))])
     caption = (

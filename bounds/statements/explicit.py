@@ -29,7 +29,7 @@ MEANINGS = {
     "W": "the sum over layers i of the parameters in layers 1 to i",
     "R": "the sum over layers i of i times the units in layer i",
 }
-LOOSE_G = "It covers reused data and gradient training, and was 400 to a million times the measured regret."
+LOOSE_G = "It covers reused data and gradient training, and is loose by a factor of hundreds or far more."
 
 
 def _derived(
@@ -86,7 +86,7 @@ def H() -> Forms:
         "One histogram regression",
         "mean squared error",
         symbol("a") ** 2 + _histogram_variance(symbol("sigma"), B, k, m),
-        "Empty cells predict 0. It was 1.7 to 3.4 times the exact error.",
+        "Empty cells predict 0. With no bias and many points a cell, it is loose by 2 + B^2/(e sigma^2).",
         at_least(1, m, k),
         m="the number of samples",
         a="the L2 distance from the regression function to the class",
@@ -99,7 +99,8 @@ def H_regret() -> Forms:
         "Histograms, with fresh data at each stage",
         "regret",
         2 * sp.Sum(sp.sqrt(mu * c_[t]) * residual, (t, 1, T)),
-        "H in R3, with the largest possible noise. Each stage needs its own floor(m/T) trajectories.",
+        "H in R3, with the largest possible noise. Each stage needs its own floor(m/T) trajectories. "
+        "`qdepth verify explicit` measures how loose it is.",
         (*at_least(1, mu, c_[j], k_[j]), *at_least(T, m)),
     )
 
@@ -124,7 +125,7 @@ def S() -> Forms:
 def S_regret() -> Forms:
     total, note = (
         2 * sp.Sum(j * _sup_step(), (j, 1, T)),
-        "S in R4. It was 17 to 500 times the measured regret.",
+        "S in R4. `qdepth verify explicit` measures how loose it is.",
     )
     return _derived("Histograms, with reused data", "regret", total, note, _sup_conditions())
 
@@ -180,7 +181,7 @@ def pseudo_dimension() -> Forms:
         "pseudo-dimension",
         L + W * sp.log(4 * sp.E * R * sp.log(2 * sp.E * R, 2), 2),
         "From Warren's count of sign patterns, layer by layer, after Bartlett, Harvey, Liaw and Mehrabian. "
-        "On small networks it is 20 to 50 times a lower bound.",
+        "On small networks it is 16 to 45 times the number of parameters.",
         at_least(1, L, W, R),
     )
 

@@ -10,6 +10,7 @@ from math import log, sqrt
 import mpmath
 import numpy as np
 import pytest
+import sympy as sp
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -261,6 +262,14 @@ def test_arrays_give_the_values_of_their_points_even_beyond_floats():
     assert get("horizon_sum").evaluate(mu=2, T=[1, 2, 3]).tolist() == [1, 8, 51]
     with pytest.raises(ValueError, match=r"mu = 0\.5"):
         get("horizon_sum").evaluate(mu=np.array([2, 0.5]), T=3)
+
+
+def test_a_bound_may_be_built_from_plain_sympy():
+    m, p = sp.symbols("m p")
+    bound = bounds.Bound(sp.log(m) / m ** (1 / p), source="a test", conditions=(p >= 1,))
+    assert bound.exponents("m", p=2) == (-sp.S.Half, 1)
+    with pytest.raises(ValueError, match="p >= 1"):
+        bound.evaluate(m=2, p=0.5)
 
 
 def test_a_bound_survives_the_trip_to_a_worker():
