@@ -8,18 +8,22 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..grid import Indices, lattice
 from ..layer import MAX_SIZE, Array
 from ..polynomials import Mesh, legendre_basis
 from ..targets import Target
 from .design import Design, design
+from .jumps import refuse_jumps
 
 MAX_SAMPLES = 20_000_000
-NODES_PER_AXIS = {1: 16, 2: 12, 3: 10, 4: 8, 5: 6, 6: 5, 7: 4, 8: 4}
+NODES_PER_AXIS = {1: 16, 2: 13, 3: 10, 4: 8, 5: 6, 6: 5, 7: 4, 8: 4}
 # The shares of the squared budget that are tried for truncation. The gates get the rest.
 TRUNCATION_SHARES = (0.9, 0.75, 0.6, 0.45, 0.3, 0.15, 0.03)
-STALLED_SPLITS = 512
+SUSPICIOUS_SPLITS = 64
+HARMLESS_JUMP = 8
+"""In budgets. A smaller jump is resolved well enough before the grid becomes suspiciously fine."""
 
 
 class Unresolved(Exception):
@@ -49,9 +53,9 @@ class Expansion:
         return cls(mesh, q, budget, lattice([q] * len(mesh.splits)), coefficients, energy)
 
     def designs(self) -> list[Design]:
-        """One design for each way of sharing the budget. The top degree stands for all that was not seen."""
+        """One design for each way of sharing the budget."""
         d, basis = len(self.mesh.splits), legendre_basis(self.q)
-        top = (self.indices == self.q - 1).any(axis=1)
+        top = self.top
         # A monomial ranks as high as the most important one that needs it.
         rank = np.where(top, 0, self.energy).reshape([self.q] * d)
         for i in range(d):
@@ -67,10 +71,14 @@ class Expansion:
             designs.append(design(self.mesh, self.indices[kept], monomials, allowance))
         return designs
 
+    @property
+    def top(self) -> NDArray[np.bool_]:
+        """The degrees that stand for all that was not seen: two if we can, as symmetry may cancel one."""
+        return (self.indices >= self.q - 1 - (self.q >= 10)).any(axis=1)
+
     def residuals(self) -> Array:
-        """The size of the two top degrees in each cell: one alone may vanish by symmetry."""
-        top = (self.indices >= max(1, self.q - 2)).any(axis=1)
-        return np.sqrt(np.einsum("jk,jk,k->j", self.coefficients, self.coefficients, top))
+        """The size of the top degrees in each cell."""
+        return np.sqrt(np.einsum("jk,jk,k->j", self.coefficients, self.coefficients, self.top))
 
     def refined(self, factor: float) -> Mesh:
         """The mesh with more cells along the axis on which the coefficients that matter reach furthest."""
@@ -84,7 +92,6 @@ def smallest_design(mesh: Mesh, budget: float, *, refine: bool) -> Design:
     """The best design on `mesh` or a finer one, for a root mean square error of `budget` on the support."""
     d, q = len(mesh.splits), _nodes_per_axis(mesh.target)
     best, least, idle, worst_cube = None, float(MAX_SIZE), 0, 0
-    history: list[tuple[int, float]] = []
     while mesh.size * q**d <= MAX_SAMPLES and mesh.size * (d + 2) < least and idle <= d + 2:
         expansion = Expansion.of(mesh, q, budget)
         idle += best is not None
@@ -95,9 +102,8 @@ def smallest_design(mesh: Mesh, budget: float, *, refine: bool) -> Design:
         if best is None:
             residuals = expansion.residuals()
             worst_cube = int(np.argmax(residuals)) // mesh.per_cube
-            history.append((max(mesh.splits), float(residuals.max())))
-            if _stalled(history, residuals):
-                break
+            if max(mesh.splits) >= SUSPICIOUS_SPLITS:
+                refuse_jumps(mesh.target, worst_cube, HARMLESS_JUMP * budget)
             far = bool(np.mean(residuals**2) > 100) and max(mesh.splits) >= 8
         if not refine:
             break
@@ -117,12 +123,3 @@ def _nodes_per_axis(target: Target) -> int:
         )
     roomy, tight = (int((MAX_SAMPLES / (room * s)) ** (1 / d)) for room in (16, 1))
     return max(3, min(NODES_PER_AXIS.get(d, 4), max(roomy, min(tight, 5))))
-
-
-def _stalled(history: list[tuple[int, float]], residuals: Array) -> bool:
-    """Whether a few cells are still as bad as on grids 16 times coarser, as at a jump or a pole."""
-    splits = history[-1][0]
-    if splits < STALLED_SPLITS or np.quantile(residuals, 0.9) > 0.01 * residuals.max():
-        return False
-    coarse = [worst for m, worst in history if splits / 64 <= m <= splits / 16]
-    return bool(coarse) and residuals.max() > 0.4 * max(coarse)

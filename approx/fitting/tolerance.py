@@ -12,7 +12,8 @@ from ..lookup import THINNEST_EXPONENT, cell_constants, invisible_ramp
 from ..polynomials import Mesh
 from ..targets import PiecewiseConstant, Target
 from .design import Design
-from .search import Unresolved, smallest_design
+from .jumps import refuse_jumps
+from .search import HARMLESS_JUMP, Unresolved, smallest_design
 
 ATTEMPTS = 12
 ROUNDING_FLOOR = 1e-13
@@ -28,6 +29,11 @@ def fit(target: Target, tol: float, p: float = 2) -> Construction:
     """
     require_target(target)
     tol, p = positive_number(tol, "The tolerance"), norm_exponent(p)
+    if p == math.inf and target.n_cells > 1:
+        raise ValueError(
+            "With p = infinity, fit serves only N = 1. A ReLU network is continuous, so at a jump its sup "
+            "error is at least half the jump, however large it is. Use a finite p."
+        )
     zero = Construction([Layer(np.zeros((1, target.dimension)))], target=target, p=p, ramp=1.0)
     if isinstance(target, PiecewiseConstant):
         return _fit_constant(target, tol, p) if _norms(target, p)[-1] > tol else zero
@@ -57,23 +63,20 @@ def _fit_constant(target: PiecewiseConstant, tol: float, p: float) -> Constructi
     exponent = _ramp_exponent(mesh, 2 * kept.sup, tol - norms[dropped], p)
     ramp = 2.0 ** math.floor(min(exponent, -math.log2(d * N)))
     require_size((d + 2) * kept.sparsity, f"A network for {kept.sparsity:,} cells", "Raise the tolerance.")
-    layers = (
-        two_layer(kept, ramp).layers if ramp >= THINNEST_RAMP else cell_constants(mesh, ramp, kept.values)
-    )
-    return Construction(layers, target=target, p=p, ramp=ramp)
+    # The bound is loose by a modest factor, so the thinnest ramp that two layers allow may still do.
+    if math.log2(ramp / THINNEST_RAMP) > -10 * p:
+        width = max(ramp, THINNEST_RAMP)
+        net = Construction(two_layer(kept, width).layers, target=target, p=p, ramp=width)
+        if ramp == width or _measured(net, tol) <= tol:
+            return net
+    return Construction(cell_constants(mesh, ramp, kept.values), target=target, p=p, ramp=ramp)
 
 
 def _ramp_exponent(mesh: Mesh, height: float, allowance: float, p: float) -> float:
     """log2 of a ramp width at which strips of error `height` have an L^p norm of at most `allowance`."""
     target = mesh.target
-    if p == math.inf:
-        raise ValueError(
-            "With p = infinity the tolerance cannot be met on more than one cube: a ReLU network is "
-            "continuous, so it misses a jump by at least half, and ours blend the cubes in their ramps. Use a finite p."
-        )
-    volume = math.log2(3 * mesh.sides.sum(dtype=float) * target.sparsity) - target.dimension * math.log2(
-        target.n_cells
-    )
+    log_density = math.log2(target.sparsity) - target.dimension * math.log2(target.n_cells)
+    volume = math.log2(3 * mesh.sides.sum(dtype=float)) + log_density
     exponent = p * (math.log2(allowance) - math.log2(height)) - volume
     if exponent < THINNEST_EXPONENT:
         raise ValueError(
@@ -84,7 +87,7 @@ def _ramp_exponent(mesh: Mesh, height: float, allowance: float, p: float) -> flo
 
 
 def _fit_smooth(target: Target, tol: float, p: float, norm: float) -> Construction:
-    """Search with a budget for the predicted error, measure the result, and correct the budget by the ratio."""
+    """Search within a budget of predicted error, measure the result, and correct the budget."""
     mesh = Mesh(target, (1,) * target.dimension)
     if tol < ROUNDING_FLOOR * norm:
         raise ValueError(
@@ -92,9 +95,7 @@ def _fit_smooth(target: Target, tol: float, p: float, norm: float) -> Constructi
             f"and the least tolerance is {ROUNDING_FLOOR:g} times that. If a piece has a pole, look at "
             f"{target.cell_name(_worst_cube(target, None))}."
         )
-    if p == math.inf and target.n_cells > 1:
-        _ramp_exponent(mesh, 1, tol, p)
-    budget = tol / target.density ** (1 / p)
+    budget = first_budget = tol / target.density ** (1 / p)
     passed: list[Construction] = []
     safe, unsafe, previous = 0.0, math.inf, math.inf
     for _ in range(ATTEMPTS):
@@ -111,8 +112,9 @@ def _fit_smooth(target: Target, tol: float, p: float, norm: float) -> Constructi
             safe = budget
         elif not passed and ratio > min(10, max(2, 0.8 * previous)) and p < math.inf:
             # The prediction is far off, so the nodes missed a feature. Start again from a finer grid.
+            refuse_jumps(target, _worst_cube(target, net), HARMLESS_JUMP * first_budget)
             mesh = Mesh(target, tuple(2 * m + 1 for m in chosen.mesh.splits))
-            budget, unsafe, previous = tol / target.density ** (1 / p), math.inf, ratio
+            budget, unsafe, previous = first_budget, math.inf, ratio
             continue
         else:
             unsafe, previous = budget, ratio

@@ -76,8 +76,13 @@ def from_weights(ramps: Ramps, target: Target) -> Region:
     axes = [Axis(np.append(ramps.cuts(i), cuts_at(_faces(target, i)))) for i in range(target.dimension)]
     support, cubes = Region(axes, ramps.support(axes)), _cubes(target, axes, margin=0)
     if len(support.boxes):
-        around = support.boxes[support.owners(cubes[:, 0])]
-        cubes = cubes[np.any((cubes[:, 0] < around[:, 0]) | (cubes[:, 1] > around[:, 1]), axis=1)]
+        # A cube needs no box of its own if one of the network's holds it and is hardly larger.
+        rows = support.owners(cubes[:, 0])
+        around, side = support.boxes[rows], (1 + 1 / target.dimension) / target.n_cells
+        covered = (
+            (around[:, 0] <= cubes[:, 0]) & (cubes[:, 1] <= around[:, 1]) & (support.sides[rows] <= side)
+        )
+        cubes = cubes[~covered.all(axis=1)]
     return Region(axes, np.concatenate([support.boxes, cubes]))
 
 

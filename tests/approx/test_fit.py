@@ -1,0 +1,96 @@
+import numpy as np
+import pytest
+
+import approx
+
+
+def ripple(j):
+    return lambda x: j / 4 + np.sin(4 * np.pi * x[:, 0] + j) * np.cos(6 * np.pi * x[:, 1])
+
+
+RIPPLES = approx.PiecewiseSmooth(
+    4, {(0, 0): ripple(1), (1, 2): ripple(2), (2, 2): ripple(3), (3, 1): ripple(4)}
+)
+
+
+def plain_error(net, target, p):
+    """By uniform points in the cubes, which share nothing with `approx.distance`. No float lies in a ramp."""
+    u = np.random.default_rng(0).random((target.sparsity, 40_000 // target.sparsity, target.dimension))
+    x = ((target.cells[:, None] + u) / target.n_cells).reshape(-1, target.dimension)
+    gaps = np.abs(net(x) - target(x))
+    return gaps.max() if p == np.inf else (target.density * np.mean(gaps**p)) ** (1 / p)
+
+
+@pytest.mark.parametrize(("tol", "most"), [(1e-3, 1300), (1e-4, 2100)])
+def test_four_ripples_need_few_weights(tol, most):
+    net = approx.fit(RIPPLES, tol)
+    x = np.random.default_rng(1).random((2000, 2))
+
+    assert net.nonzeros <= most
+    # 40,000 points measure the norm to about 1%.
+    assert tol / 2 <= plain_error(net, RIPPLES, 2) <= 1.02 * tol
+    assert not net(x[RIPPLES.locate(x) < 0]).any()
+
+
+@pytest.mark.parametrize(
+    ("N", "pieces", "tol", "p"),
+    [
+        (1, {0: lambda x: np.exp(x[:, 0])}, 1e-7, np.inf),
+        (3, {0: lambda x: 1e6 * np.cos(9 * x[:, 0]), 2: -3e5}, 10, 1),
+        (2, {1: lambda x: np.abs(x[:, 0] - 0.7) ** 0.5}, 3e-3, 2),
+        (2, {(0, 1, 1): lambda x: np.prod(x, axis=1)}, 1e-3, 3),
+    ],
+    ids=["sup norm", "large values", "cusp", "three dimensions"],
+)
+def test_the_tolerance_is_met(N, pieces, tol, p):
+    target = approx.PiecewiseSmooth(N, pieces)
+
+    assert plain_error(approx.fit(target, tol, p), target, p) <= 1.02 * tol
+
+
+def test_a_linear_piece_needs_no_gate():
+    target = approx.PiecewiseSmooth(2, {(0, 1): lambda x: x[:, 0] - 2 * x[:, 1]})
+
+    net = approx.fit(target, 1e-9)
+
+    assert net.depth == 5 and plain_error(net, target, 2) < 1e-14
+
+
+@pytest.mark.parametrize(("tol", "depth", "cubes"), [(1e-3, 2, 2), (1e-7, 2, 3), (1e-12, 4, 3)])
+def test_constant_targets_keep_the_cubes_and_the_depth_that_they_need(tol, depth, cubes):
+    target = approx.PiecewiseConstant([[1, 1e-5], [0, -2]])
+
+    net = approx.fit(target, tol)
+
+    assert (net.depth, net.widths[-1]) == (depth, cubes)
+    assert approx.distance(net, target).upper <= tol
+
+
+def test_a_tolerance_above_the_norm_needs_no_weight():
+    assert approx.fit(RIPPLES, 1).nonzeros == 0
+
+
+@pytest.mark.parametrize(
+    "piece",
+    [lambda x: 1.0 * (x[:, 0] > 0.71), lambda x: 1 / (x[:, 0] - 0.7), lambda x: np.sqrt(x[:, 0] - 0.7)],
+    ids=["jump", "pole", "NaN"],
+)
+def test_an_unresolvable_piece_is_named(piece):
+    target = approx.PiecewiseSmooth(4, {0: 1, 2: piece, 3: lambda x: np.sin(x[:, 0])})
+
+    with pytest.raises(ValueError, match=r"cell \(2,\)"):
+        approx.fit(target, 1e-3)
+
+
+@pytest.mark.parametrize(
+    ("tol", "p", "message"),
+    [
+        (1e-300, 2, "below what float64"),
+        (0, 2, "positive"),
+        (1e-3, np.inf, "finite p"),
+        (1e-3, 0.5, "at least 1"),
+    ],
+)
+def test_impossible_requests_are_refused(tol, p, message):
+    with pytest.raises(ValueError, match=message):
+        approx.fit(RIPPLES, tol, p)

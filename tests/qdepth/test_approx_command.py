@@ -1,0 +1,119 @@
+import io
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import approx
+from qdepth.data.target_files import read_target
+
+GRID = np.array([[0, 0, 0], [0, 1.5, -2], [0, 0, 0]])
+CSV = "0,0,0\n0,1.5,-2\n0,0,0\n"
+TOML = 'N = 2\n[cells]\n"0, 1" = "sin(pi x1) + e^y"\n"(1 0)" = -0.5\n'
+
+
+def npy(values):
+    file = io.BytesIO()
+    np.save(file, values)
+    return file.getvalue()
+
+
+def write(name, contents):
+    Path(name).write_bytes(contents if isinstance(contents, bytes) else contents.encode())
+    return name
+
+
+def test_it_shows_the_error_beside_both_forms_of_the_bound(cli):
+    outcome = cli("approx", write("grid.csv", CSV), "--ramp", 1e-6, "--p", 2, "--json", "--out", "q.npz")
+
+    # Three faces jump by 1.5, two by 2 and one by 3.5. Each has length 1/3, and a mean square of jump²/3.
+    truth = ((3 * 1.5**2 + 2 * 2**2 + 3.5**2) * 1e-6 / 9) ** 0.5
+    result, net = outcome.json, approx.load("q.npz")
+    assert (outcome.status, result["depth"], result["nonzeros"]) == (0, 2, net.nonzeros)
+    assert result["error"]["lower"] <= truth <= result["error"]["upper"]
+    assert [(b["form"], b["value"], b["verdict"]) for b in result["bounds"]] == [
+        ("corrected", pytest.approx(4 * (4e-6 / 3) ** 0.5), "holds"),
+        ("printed", pytest.approx(16e-6 / 3), "violated"),
+    ]
+    assert net([[0.5, 0.9], [0.9, 0.5]]).tolist() == [-2, 0]
+
+
+def test_every_kind_of_file_gives_the_same_target(cli):
+    pd.DataFrame(GRID).to_excel("grid.xlsx", header=False, index=False)
+    files = [
+        "grid.xlsx",
+        write("grid.NPY", npy(np.asfortranarray(GRID))),
+        write("saved.csv", "\ufeffValues\r\n0;0;0\r\n0;1,5;-2\r\n0;0;0\r\n"),
+        write("grid.toml", '\ufeffn = 3\n[Cells]\n"1,2" = -2\n"[1; 1]" = "3/2"\n'),
+    ]
+
+    for target in map(read_target, files):
+        assert (target.n_cells, target.cells.tolist(), target.values.tolist()) == (
+            3,
+            [[1, 1], [1, 2]],
+            [1.5, -2],
+        )
+
+
+@pytest.mark.parametrize("contents", ["1,0,2\n", "1\n0\n2\n"])
+def test_one_row_or_column_is_a_function_of_one_variable(cli, contents):
+    result = cli("approx", write("line.csv", contents), "--ramp", 0.01, "--p", "inf", "--json").json
+
+    assert result["target"] == {"d": 1, "N": 3, "s": 2}
+    assert result["error"]["value"] == pytest.approx(2)
+
+
+def test_formulas_are_fitted_to_a_tolerance(cli):
+    outcome = cli("approx", write("target.toml", TOML), "--tol", 1e-3, "--out", "q.npz")
+
+    assert outcome.status == 0 and "holds" in outcome.out
+    values = approx.load("q.npz")([[0.25, 0.75], [0.75, 0.25]])
+    assert values == pytest.approx([0.5**0.5 + np.exp(0.75), -0.5], abs=0.01)
+
+
+def test_formulas_get_a_proved_bound(cli):
+    result = cli("approx", write("target.toml", TOML), "--smoothness", 2, "--n", 16, "--json").json
+
+    (bound,) = result["bounds"]
+    assert "proved" in bound["title"] and result["error"]["upper"] < bound["value"]
+
+
+@pytest.mark.parametrize(
+    ("name", "contents", "options", "message"),
+    [
+        ("g.csv", "1,2,3\n4,5\n6,7,8\n", "--ramp 0.01", "row 2"),
+        ("g.csv", "1,2,3\n4,5,6\n", "--ramp 0.01", "2 rows and 3 columns"),
+        ("g.csv", "1,2\nnan,4\n", "--ramp 0.01", "row 2, column 1"),
+        ("g.csv", "", "--ramp 0.01", "empty"),
+        ("g.csv", CSV, "--ramp 0.5", "too wide"),
+        ("g.csv", CSV, "--ramp 1e-20", "too thin"),
+        ("g.csv", CSV, "--ramp 0.01 --p 0.5", "at least 1"),
+        ("g.csv", CSV, "--tol 1e-300", "float64"),
+        ("g.csv", CSV, "", "Choose one"),
+        ("g.csv", CSV, "--ramp 0.01 --tol 0.1", "Choose one"),
+        ("g.csv", CSV, "--n 4", "both"),
+        ("g.csv", CSV, "--ramp 0.01 --out g.csv", ".npz or .onnx"),
+        ("g.csv", None, "--ramp 0.01", "No such file"),
+        ("g.npy", npy(GRID)[:-8], "--ramp 0.01", "not a whole"),
+        ("g.npy", npy(np.array([{}])), "--ramp 0.01", "not a whole"),
+        ("g.npy", npy(np.array([1, np.inf])), "--ramp 0.01", "cell (1,) is infinite"),
+        ("t.toml", TOML, "--ramp 0.01", "has formulas"),
+        ("t.toml", TOML + '"0,1" = 3', "--tol 0.1", "given twice"),
+        ("t.toml", TOML + '"2,1" = 3', "--tol 0.1", "from 0 to 1"),
+        ("t.toml", TOML + '"1,1" = "x3"', "--tol 0.1", "cell (1, 1) uses x3"),
+        ("t.toml", TOML + '"1,1" = "__import__(1)"', "--tol 0.1", "Cell (1, 1)"),
+        ("t.toml", TOML + '"1,1" = x1', "--tol 0.1", "not valid TOML"),
+        ("t.toml", "version = 2\n" + TOML, "--tol 0.1", "version 2"),
+        ("t.toml", "size = 2\n" + TOML, "--tol 0.1", "Unknown key 'size'"),
+    ],
+    ids=lambda value: "bytes" if isinstance(value, bytes) else None,
+)
+def test_bad_input_gets_one_message_and_status_2(cli, name, contents, options, message):
+    if contents is not None:
+        write(name, contents)
+
+    outcome = cli("approx", name, *options.split())
+
+    assert (outcome.status, outcome.out) == (2, "")
+    assert message in outcome.err and outcome.err.count("qdepth:") == 1
