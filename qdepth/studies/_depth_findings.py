@@ -77,5 +77,5 @@ def _draw(best: pd.DataFrame, section: pd.DataFrame, canvas: Figure) -> None:
         ax.set_title(target)
     cut.plot(section["x"], section["series"], color=lines[0].get_color())
     cut.plot(section["x"], section["construction"], color=lines[MODELS.index(BUILT)].get_color())
-    cut.set(xlim=(0.05, 0.45), xlabel="$x_1 = x_2$", title=f"series of {section['budget'][0]:,} terms")
+    cut.set(xlabel="$x_1 = x_2$", title=f"series of {section['budget'][0]:,} terms")
     canvas.legend(lines, MODELS, loc="outside lower center", ncols=3)
