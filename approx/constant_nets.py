@@ -47,12 +47,10 @@ def two_layer(target: PiecewiseConstant, ramp: float) -> Construction:
 def _checked_ramp(ramp: float, N: int, d: int) -> float:
     tau = positive_number(ramp, "The ramp width")
     if tau > 1 / (d * N):
-        raise ValueError(
-            f"The ramp {tau:g} is too wide: Theorem 2 needs at most 1/(dN) = 1/{d * N}, about {1 / (d * N):.3g}."
-        )
+        raise ValueError(f"The ramp {tau:g} is too wide: Theorem 2 allows up to 1/(dN) = 1/{d * N}.")
     if tau < THINNEST_RAMP:
         raise ValueError(
-            f"The ramp {tau:g} is too thin for float64: two hidden layers need at least 2^-53, about 1.2e-16. "
+            f"The ramp {tau:g} is too thin for float64: two hidden layers need 1.2e-16 (2^-53) or more. "
             "Ask for a tolerance instead, which adds two layers where it must."
         )
     return tau

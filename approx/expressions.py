@@ -16,7 +16,7 @@ def coordinates(d: int) -> tuple[sympy.Symbol, ...]:
 
 
 def in_coordinates(piece: sympy.Expr, d: int, cell: str) -> sympy.Expr:
-    """`piece` in the symbols of `coordinates`. Users may write x1, x_1 or, up to three dimensions, x, y, z."""
+    """`piece` in the symbols of `coordinates`. Users write x1, x_1 or, up to three dimensions, x, y, z."""
     x = coordinates(d)
     names = {name: x[i] for i in range(d) for name in (f"x{i + 1}", f"x_{i + 1}")}
     names |= dict(zip("xyz", x, strict=False)) if d <= 3 else {}

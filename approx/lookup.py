@@ -18,7 +18,7 @@ THINNEST_EXPONENT = -1022
 
 
 def invisible_ramp(mesh: Mesh, log2_wanted: float) -> float:
-    """The largest power of two up to 2^log2_wanted whose strips hold no float, and whose inverse is finite."""
+    """The largest power of two up to 2^log2_wanted whose strips hold no float and whose inverse is finite."""
     exponent = min(log2_wanted, -54 - math.log2(mesh.sides.max()))
     return 2.0 ** math.floor(max(exponent, THINNEST_EXPONENT))
 

@@ -81,7 +81,7 @@ def deep_bound(
         raise ValueError(f"sup = {B:g} is no bound on the target, which reaches {largest:g}.")
     if residual > fit + rounding:
         raise ValueError(
-            f"The target is not ({plan.r:g}, {c0:g})-smooth: its local polynomials miss it by {residual:.3g}, "
+            f"The target is not ({plan.r:g}, {c0:g})-smooth: local polynomials miss it by {residual:.3g}, "
             f"where that would allow {fit:.3g}. Raise c0 or lower the smoothness."
         )
     gates = float(A[1:].sum()) * float(plan.teeth) ** (-2 * plan.stages)

@@ -25,7 +25,7 @@ MAX_GATE_WEIGHTS = 2_000_000
 
 @dataclass(frozen=True)
 class Blueprint:
-    """The structure of Theorem 3's network, which depends on r, n, p and the support but not on the pieces."""
+    """The structure of Theorem 3's network, which depends on r, n, p and the support, not on the pieces."""
 
     mesh: Mesh
     r: float

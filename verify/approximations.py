@@ -55,9 +55,10 @@ class Approximation:
 
     def __str__(self) -> str:
         net, target = self.net, self.net.target
+        size = f"depth {net.depth}, width {net.width:,}, {net.nonzeros:,} nonzeros"
         lines = [
             f"target   d = {target.dimension}, N = {target.n_cells}, s = {target.sparsity:,}",
-            f"network  depth {net.depth}, width {net.width:,}, {net.nonzeros:,} nonzeros, ramp {net.ramp:.3g}",
+            f"network  {size}, ramp {net.ramp:.3g}",
             f"error    L^{self.error.p:g}: {self.error}",
         ]
         for limit in self.limits:

@@ -11,7 +11,7 @@ MARGIN = 1e-7
 
 
 def refuse_jumps(target: Target, row: int, least: float) -> None:
-    """Bisect the steepest step on lines across a cube. Refuse one that stays above `least` and never shrinks."""
+    """Bisect the steepest step on lines across a cube. Refuse one above `least` that does not shrink."""
     d, lines = target.dimension, np.arange(LINES)
     ends = np.random.default_rng(0).uniform(MARGIN, 1 - MARGIN, (2, LINES, d))
     ends[:, lines, lines % d] = [[MARGIN], [1 - MARGIN]]

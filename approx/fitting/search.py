@@ -21,6 +21,8 @@ MAX_SAMPLES = 20_000_000
 NODES_PER_AXIS = {1: 16, 2: 13, 3: 10, 4: 8, 5: 6, 6: 5, 7: 4, 8: 4}
 # The shares of the squared budget that are tried for truncation. The gates get the rest.
 TRUNCATION_SHARES = (0.9, 0.75, 0.6, 0.45, 0.3, 0.15, 0.03)
+MAX_CANCELLATION = 8
+"""Monomials far larger than their sum make a network so steep that its error is slow to measure."""
 SUSPICIOUS_SPLITS = 64
 HARMLESS_JUMP = 8
 """In budgets. A smaller jump is resolved well enough before the grid becomes suspiciously fine."""
@@ -69,7 +71,8 @@ class Expansion:
             monomials = basis.to_monomials(self.coefficients[:, kept], self.indices[kept]) * self.budget
             allowance = self.budget * math.sqrt(1 - left_out[count])
             designs.append(design(self.mesh, self.indices[kept], monomials, allowance))
-        return designs
+        height = self.budget * max(1, np.abs(self.coefficients).sum(axis=1).max())
+        return [found for found in designs if found.radius.max() <= MAX_CANCELLATION * height]
 
     @property
     def top(self) -> NDArray[np.bool_]:

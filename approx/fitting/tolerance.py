@@ -91,7 +91,7 @@ def _fit_smooth(target: Target, tol: float, p: float, norm: float) -> Constructi
     mesh = Mesh(target, (1,) * target.dimension)
     if tol < ROUNDING_FLOOR * norm:
         raise ValueError(
-            f"The tolerance {tol:g} is below what float64 can resolve: the target's norm is about {norm:.3g}, "
+            f"The tolerance {tol:g} is below what float64 can resolve: the target's norm is {norm:.2g}, "
             f"and the least tolerance is {ROUNDING_FLOOR:g} times that. If a piece has a pole, look at "
             f"{target.cell_name(_worst_cube(target, None))}."
         )
@@ -156,6 +156,6 @@ def _refusal(target: Target, row: int, tol: float, p: float) -> ValueError:
         "It may have a jump or a pole inside the cube, or vary too fast. Put jumps on faces of the grid, "
         "or raise the tolerance."
         if p < math.inf
-        else "With p = infinity one polynomial must serve the whole cube. Use a finite p, or raise the tolerance."
+        else "With p = infinity one polynomial must serve the whole cube. Use a finite p or a larger tol."
     )
     return ValueError(f"The piece on {target.cell_name(row)} cannot be resolved to {tol:g}. {cause}")

@@ -72,7 +72,7 @@ def test_a_tolerance_above_the_norm_needs_no_weight():
 
 @pytest.mark.parametrize(
     "piece",
-    [lambda x: 1.0 * (x[:, 0] > 0.71), lambda x: 1 / (x[:, 0] - 0.7), lambda x: np.sqrt(x[:, 0] - 0.7)],
+    [lambda x: 1.0 * (x[:, 0] > 0.5**0.5), lambda x: 1 / (x[:, 0] - 0.7), lambda x: np.sqrt(x[:, 0] - 0.7)],
     ids=["jump", "pole", "NaN"],
 )
 def test_an_unresolvable_piece_is_named(piece):

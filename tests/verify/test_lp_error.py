@@ -14,7 +14,7 @@ def zero(x):
 
 
 def thin_ramp_error(values, ramp, p):
-    """Across a thin ramp the gap falls linearly from the jump to 0, so its mean p-th power is jump^p/(p+1)."""
+    """Across a thin ramp the gap falls linearly from the jump to 0, so its mean power is jump^p/(p+1)."""
     jumps = sum(np.sum(np.abs(np.diff(values, axis=i)) ** p) for i in range(values.ndim))
     return (jumps * ramp * len(values) ** (1.0 - values.ndim) / (p + 1)) ** (1 / p)
 
