@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from qdepth.data.coding import Coding, checked_numbers, distinct_labels, holds_numbers, match, require_filled
-from qdepth.data.trajectories import CUT, ENDED, Stage, Trajectories
+from qdepth.data.trajectories import Trajectories
 
 Roles = str | Mapping[str, str | Sequence[str]]
 """Columns by role: "state=A1,O2 action=A2 reward=Y", or a dict of the same."""
@@ -108,9 +108,6 @@ class Steps:
             final_states=self.final_states,
             horizon=horizon,
         )
-        if self.final_states is None and self.timed_out.any():
-            stages = trajectories.stages
-            trajectories = Trajectories([without_steps(stage, stage.successors == CUT) for stage in stages])
         starts, rows = np.cumsum(self.lengths) - self.lengths, []
         final_rows = np.full(len(starts), NO_ROW) if self.final_rows is None else self.final_rows
         for t, stage in enumerate(trajectories.stages):
@@ -126,20 +123,6 @@ class Steps:
                 f"{cut:,} episodes time out before step {last}; the others supply their sequel.{lost}"
             )
         return trajectories, rows, notes
-
-
-def without_steps(stage: Stage, lost: NDArray[np.bool_]) -> Stage:
-    """A stage whose `lost` rows did not terminate, but have no next state and so cannot be fitted.
-
-    Merely leaving them out would make termination look likelier than it is. The rows that go on count
-    for them too, which is right if being cut short does not depend on the state.
-    """
-    if not lost.any():
-        return stage
-    going, weights = (stage.successors >= 0) & ~lost, stage.weights
-    if going.any() and (stage.successors == ENDED).any():
-        weights = np.where(going, 1 + lost.sum() / going.sum(), ~lost)
-    return replace(stage, successors=np.where(lost, CUT, stage.successors), weights=weights)
 
 
 def parse_roles(roles: Roles, known: Collection[str], several: Collection[str]) -> dict[str, list[str]]:

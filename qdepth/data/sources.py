@@ -136,7 +136,8 @@ def _check_options(
 
 def _wrap(trajectories: Trajectories) -> Logs:
     stages = trajectories.stages
-    if any(stage.weights is not None for stage in stages):
+    # Weights that make up for time-outs leave the total as it was. Counts and tallies do not.
+    if any(s.weights is not None and not np.isclose(s.weights.mean(), 1) for s in stages):
         raise ValueError("An interval needs the episodes one by one, but these trajectories are weighted.")
     layout = Layout(tuple(Coding(stage.states.shape[1:]) for stage in stages), ("action",) * len(stages))
     return Logs(trajectories, layout, {}, [np.broadcast_to(NO_ROW, len(stage)) for stage in stages])

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qdepth.data.logs import Logs, without_steps
+from qdepth.data.logs import Logs
 from qdepth.data.sources import read_logs
-from qdepth.data.trajectories import Trajectories
+from qdepth.data.trajectories import CUT, Trajectories, survivor_weights
 from qdepth.learn.foreign import Foreign
 from qdepth.learn.models import resolve
 from qdepth.learn.qfunction import QFunction
@@ -212,7 +212,9 @@ def _without_unknown_choices(logs: Logs, choices: list[NDArray]) -> tuple[Logs, 
             choice[unknown] = 1 / stage.n_actions if stage.labels else stage.actions.mean(axis=0)
             before = stages[t - 1].successors
             leads_there = (before >= 0) & unknown[before.clip(0)]
-            stages[t - 1] = without_steps(stages[t - 1], leads_there)
+            successors = np.where(leads_there, CUT, before)
+            weights = survivor_weights(successors, leads_there)
+            stages[t - 1] = replace(stages[t - 1], successors=successors, weights=weights)
             lost += int(leads_there.sum())
     if not lost:
         return logs, choices

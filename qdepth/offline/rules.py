@@ -17,7 +17,19 @@ from qdepth.data.coding import UNKNOWN, label_key, listed, match, require_filled
 from qdepth.data.logs import NO_ROW, Logs
 from qdepth.data.tables import column, find_column, fold, numeric_column
 
-Rule = list[tuple[dict[str, str], str]]
+COMPARISONS = {
+    "=": np.equal,
+    "!=": np.not_equal,
+    "<": np.less,
+    "<=": np.less_equal,
+    ">": np.greater,
+    ">=": np.greater_equal,
+}
+
+Conditions = list[tuple[str, str, str]]
+"""Each is a column of the state, one of `COMPARISONS`, and a number or a label."""
+
+Rule = list[tuple[Conditions, str]]
 """The cases of one stage: conditions on the state, and what to do where they hold."""
 
 
@@ -35,7 +47,6 @@ def parse_rules(text: str, logs: Logs) -> list[Rule]:
             raise ValueError(
                 f"The policy sets {name!r}, but the actions are {listed(list(dict.fromkeys(names)))}."
             )
-        pairs = [pair.partition("=") for pair in (conditions or "").split(",") if pair.strip()]
         listing = len(stages) > 1 and "," in value and ":" not in value and "," not in name
         values = value.split(",") if listing and logs.trajectories.stages[0].labels else [value] * len(stages)
         if len(values) != len(stages):
@@ -43,7 +54,7 @@ def parse_rules(text: str, logs: Logs) -> list[Rule]:
                 f"The policy lists {len(values)} actions, but the logs have {len(stages)} stages."
             )
         for t, choice in zip(stages, values, strict=True):
-            rules[t].append(({key.strip(): level.strip() for key, _, level in pairs}, choice.strip(" '\"")))
+            rules[t].append((_conditions(conditions or ""), choice.strip(" '\"")))
     if lead:
         raise ValueError(f'Write the policy as in "{names[0]}=1"; got {text!r}.')
     if lacking := [name for name, rule in zip(names, rules, strict=True) if not rule]:
@@ -87,13 +98,10 @@ def action_indices(actions: Any, logs: Logs, t: int) -> NDArray[np.intp]:
 
 def describe_state(logs: Logs, t: int, row: int) -> str:
     """A logged state in the user's own words."""
-    table = logs.layout.codings[t].frame(logs.trajectories.stages[t].states[row : row + 1]).iloc[:, :9]
-    cells = [(name, values.iloc[0]) for name, values in table.items()]
-    return (
-        "("
-        + listed([f"{n}={v:.4g}" if isinstance(v, float) else f"{n}={v}" for n, v in cells[:8]])
-        + (", ...)" if len(cells) > 8 else ")")
-    )
+    table = logs.layout.codings[t].frame(logs.trajectories.stages[t].states[row : row + 1])
+    cells = [(name, values.iloc[0]) for name, values in table.iloc[:, :8].items()]
+    parts = [f"{name}={cell:.4g}" if isinstance(cell, float) else f"{name}={cell}" for name, cell in cells]
+    return f"({', '.join(parts + ['...'] * (table.shape[1] > 8))})"
 
 
 def source_values(logs: Logs, name: str, t: int) -> pd.DataFrame | None:
@@ -107,21 +115,34 @@ def source_values(logs: Logs, name: str, t: int) -> pd.DataFrame | None:
     return pd.DataFrame(values[rows].reshape(len(rows), -1), index=rows).add_prefix(f"{name}:")
 
 
-def _holds(conditions: dict[str, str], logs: Logs, t: int) -> NDArray[np.bool_]:
-    stage = logs.trajectories.stages[t]
+def _conditions(text: str) -> Conditions:
+    conditions = []
+    for part in filter(str.strip, text.split(",")):
+        if not (found := re.fullmatch(r"\s*([^<>=!]+?)\s*(!=|<=|>=|<|>|=)=?\s*([^<>=]+?)\s*", part)):
+            raise ValueError(f"Write conditions as in [O2=1, age>=65]; got {part!r}.")
+        conditions.append((found[1], found[2], found[3]))
+    return conditions
+
+
+def _holds(conditions: Conditions, logs: Logs, t: int) -> NDArray[np.bool_]:
+    """Which rows of a stage meet the conditions. A level that cannot occur is taken for a slip."""
+    stage, coding = logs.trajectories.stages[t], logs.layout.codings[t]
     holds = np.ones(len(stage), bool)
-    for name, level in conditions.items():
-        states = logs.layout.codings[t].frame(stage.states[:])
-        states.attrs["source"] = f"The state of stage {t + 1}"
+    if not conditions:
+        return holds
+    states = coding.frame(stage.states[:])
+    states.attrs["source"] = f"The state of stage {t + 1}"
+    categories = dict(zip(coding.columns or (), coding.levels, strict=True))
+    for name, sign, level in conditions:
         cells = column(states, name)
-        known = (
-            logs.layout.codings[t].levels[list(states).index(cells.name)]
-            if logs.layout.codings[t].levels
-            else None
-        )
-        if match([level], known)[0] == UNKNOWN if known else isinstance(label_key(level), str):
-            raise ValueError(f"The policy has a case for {name}={level}, which {name!r} never is.")
-        holds &= match(cells, [level]) == 0
+        levels = categories.get(cells.name)
+        if levels and sign in ("=", "!=") and match([level], levels)[0] != UNKNOWN:
+            holds &= COMPARISONS[sign](match(cells, [level]), 0)
+        elif levels or isinstance(label_key(level), str):
+            held = f"the categories {listed(levels)}" if levels else "numbers"
+            raise ValueError(f"The policy has a case for {name}{sign}{level}, but {name!r} holds {held}.")
+        else:
+            holds &= COMPARISONS[sign](cells.to_numpy(), label_key(level))
     return holds
 
 

@@ -59,7 +59,7 @@ def read_choices(policy: Any, logs: Logs) -> tuple[list[NDArray], list[str]]:
                 f"The policy {policy!r} is no column of the logs, no logged action and no .npz file. Write "
                 f'fixed actions as in "{example}".'
             )
-        return [apply_rule([({}, policy)], logs, t) for t in stages], []
+        return [apply_rule([([], policy)], logs, t) for t in stages], []
     by_stage = policy if isinstance(policy, Sequence | np.ndarray) else [policy] * len(stages)
     if len(by_stage) != len(stages):
         raise ValueError(

@@ -73,12 +73,15 @@ def test_every_kind_of_policy_gives_the_same_value(tmp_path):
         {"A1": 1, "A2": "advised"},
         "A1=1 A2=0:p,1:advised",
         "A1=1 A2=0:p",
+        "A1=1 A2[O2<0.5, A1!=0]=1 A2[O2>=1]=0 A2=0",
         policy,
         tmp_path / "p.npz",
         lambda t, states: 1 - states["O2"] if t else 1,
         lambda t, states: np.eye(2)[1 - states["O2"]] if t else {1: 1.0},
     ]
-    assert [evaluate(table, kind).value for kind in kinds] == pytest.approx([by_hand(table, 1, 1, 0)] * 8)
+    assert [evaluate(table, kind).value for kind in kinds] == pytest.approx(
+        [by_hand(table, 1, 1, 0)] * len(kinds)
+    )
     mixed = 0.25 * by_hand(table, 0, 1, 1) + 0.75 * by_hand(table, 1, 1, 1)
     assert evaluate(table, "A1=0:0.25,1:0.75 A2=1").value == pytest.approx(mixed)
 
@@ -89,6 +92,8 @@ def test_every_kind_of_policy_gives_the_same_value(tmp_path):
         ("A1=1", "does not say what to do for 'A2'"),
         ("A1=1 A2[O2=0]=1", r"for 'A2' in the state \(A1=., O2=1\)"),
         ("A1=1 A2=1 A2=0", "says twice"),
+        ("A1=1 A2[O2=yes]=1", "holds numbers"),
+        ("A1=1 A2[O2]=1", "Write conditions"),
         ("A1=1 A3=1", "sets 'A3'"),
         ("A1=2 A2=1", "'2', which the logs never show"),
         ("A1=1 A2[Y=1]=0", "state of stage 2 has no column 'Y'"),

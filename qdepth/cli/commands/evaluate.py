@@ -6,7 +6,7 @@ from qdepth.cli import log_options as options
 from qdepth.cli.output import Device, Json, Seed
 
 POLICY = (
-    'Fixed actions, "A1=1 A2=0"; cases, "A2[O2=0]=0 A2[O2=1]=1"; a column of actions, "A2=advised"; '
+    'Fixed actions, "A1=1 A2=0"; cases, "A2[O2=1,age>60]=1 A2=0"; a column of actions, "A2=advised"; '
     'probabilities as numbers or columns, "A2=0:0.3,1:0.7"; or a file from qdepth learn --out.'
 )
 EXTRAPOLATE = "Trust a smooth model in regions where the logs never take the policy's action."
