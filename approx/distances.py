@@ -1,7 +1,7 @@
 """The L^p distance between a model and a target on [0, 1]^d, with ramps of any width counted."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 import numpy as np
@@ -14,13 +14,18 @@ from .measuring.integrands import ChordGaps, Model, PointGaps, TooManyPieces
 from .measuring.norms import integral_norm, sup_norm
 from .measuring.ramps import Ramps
 from .measuring.regions import from_faces, from_weights
-from .measuring.steepness import may_hide_ramps, rounding_noise
+from .measuring.steepness import rounding_noise, sharpness
 from .measuring.strata import Strata
 from .network import ReluNetwork
 from .targets import PiecewiseConstant, PiecewiseSmooth, Target
 
 Method = Literal["exact", "quadrature", "sampled"]
 
+HITS = 27
+"""Enough points are drawn to expect this many in the thinnest ramp that the weights could make."""
+MILD = 300
+STEEP = 10_000
+"""Up to MILD sharpness points always serve, and past STEEP never. In between they serve if they converge."""
 MAX_EXPONENT = 1e6
 """Above this p the norm is the sup norm to within 0.1%, even where the gap lives on a volume of 1e-300."""
 
@@ -83,33 +88,45 @@ def distance(
     if not len(region.boxes):
         return Distance(0.0, 0.0, 0.0, "exact", p)
     strata, points = Strata(region), PointGaps(model, pieces, region.axes)
-    method: Method = "quadrature" if ramps and p <= MAX_EXPONENT else "sampled"
+    if isinstance(model, ReluNetwork) and ramps:
+        return _of_network(model, sharpness(ramps, strata, points, rng), strata, points, p, rtol, rng)
+    note = "Without weights, a thin ramp is seen only next to a face of the target."
+    return replace(_norm(strata, points, p, rtol, 0, rng), method="sampled", note=note)
 
-    def norm(gaps: PointGaps) -> tuple[float, float, float]:
-        if p > MAX_EXPONENT:
-            return sup_norm(strata, gaps, rtol, rng)
-        return integral_norm(strata, gaps, p, rtol, rng)
 
-    if not (isinstance(model, ReluNetwork) and ramps):
-        note = "Without weights, a thin ramp is seen only next to a face of the target."
-        return Distance(*norm(points), method, p, note)
-    if not may_hide_ramps(ramps, strata, points, rng):
-        return Distance(*norm(points), method, p)
+def _of_network(
+    net: ReluNetwork,
+    sharp: float,
+    strata: Strata,
+    points: PointGaps,
+    p: float,
+    rtol: float,
+    rng: np.random.Generator,
+) -> Distance:
+    """By points if they cannot miss a ramp, and otherwise along chords."""
+    plain = _norm(strata, points, p, rtol, int(HITS * sharp), rng) if sharp <= STEEP else None
+    if plain and (sharp <= MILD or plain.lower >= (1 - rtol) * plain.value):
+        return plain
     try:
-        value, lower, upper = norm(ChordGaps(model, pieces, region.axes, rng))
+        traced = _norm(strata, ChordGaps(net, points.target, points.axes, rng), p, rtol, 0, rng)
     except TooManyPieces:
-        value, lower, _ = norm(points)
-        note = (
-            "The network may hide thin ramps, and has too many linear pieces to trace: the upper end is open."
+        note = "The network may hide thin ramps, and has too many pieces to trace: the upper end is open."
+        return plain or replace(
+            _norm(strata, points, p, rtol, 0, rng), upper=math.inf, method="sampled", note=note
         )
-        return Distance(value, lower, math.inf, "sampled", p, note)
     note = "The network is steep in places, so it was traced along random chords."
-    if (noise := rounding_noise(model, strata, rng)) > rtol * value:
-        note += (
-            f" Large terms cancel in it, so float64 may be off by {noise:.1g}; the interval allows for that."
-        )
-        lower, upper = max(0.0, lower - noise), upper + noise
-    return Distance(value, lower, upper, method, p, note)
+    if (noise := rounding_noise(net, strata, rng)) > rtol * traced.value:
+        note += f" Large terms cancel in it, so the interval allows {noise:.1g} for rounding."
+        traced = replace(traced, lower=max(0.0, traced.lower - noise), upper=traced.upper + noise)
+    return replace(traced, note=note)
+
+
+def _norm(
+    strata: Strata, gaps: PointGaps, p: float, rtol: float, least: int, rng: np.random.Generator
+) -> Distance:
+    if p > MAX_EXPONENT:
+        return Distance(*sup_norm(strata, gaps, rtol, least, rng), "sampled", p)
+    return Distance(*integral_norm(strata, gaps, p, rtol, least, rng), "quadrature", p)
 
 
 def _matched(model: Model, target: Target | Model, dimension: int | None) -> tuple[Model, Target]:

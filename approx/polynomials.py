@@ -88,7 +88,8 @@ class Basis:
 def chebyshev_basis(q: int) -> Basis:
     """T_0, ..., T_(q-1) on the zeros of T_q. Truncating an expansion is the least-squares fit on them."""
     nodes = chebyshev.chebpts1(q)
-    analysis = chebyshev.chebvander(nodes, q - 1).T * np.where(np.arange(q), 2 / q, 1 / q)[:, None]
+    weights = np.where(np.arange(q), 2 / q, 1 / q)
+    analysis = np.asarray(chebyshev.chebvander(nodes, q - 1) * weights, dtype=float).T
     return Basis(nodes, analysis, _padded([chebyshev.cheb2poly(row) for row in np.eye(q)]))
 
 
@@ -101,7 +102,7 @@ def legendre_basis(q: int) -> Basis:
     return Basis(nodes, analysis, _padded([legendre.leg2poly(row) for row in np.diag(norms)]))
 
 
-def _padded(rows: Sequence[Array]) -> Array:
+def _padded(rows: Sequence[np.ndarray]) -> Array:
     return np.array([np.pad(row, (0, len(rows) - len(row))) for row in rows])
 
 

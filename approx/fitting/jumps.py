@@ -15,7 +15,8 @@ def refuse_jumps(target: Target, row: int, least: float) -> None:
     d, lines = target.dimension, np.arange(LINES)
     ends = np.random.default_rng(0).uniform(MARGIN, 1 - MARGIN, (2, LINES, d))
     ends[:, lines, lines % d] = [[MARGIN], [1 - MARGIN]]
-    x = np.linspace(*(target.cells[row] + ends) / target.n_cells, POINTS)
+    start, stop = (target.cells[row] + ends) / target.n_cells
+    x = np.linspace(start, stop, POINTS)
     values = target.on_cell(row, x.reshape(-1, d)).reshape(POINTS, LINES)
     k = np.argmax(np.abs(np.diff(values, axis=0)), axis=0)
     a, b, at_a, at_b = x[k, lines], x[k + 1, lines], values[k, lines], values[k + 1, lines]

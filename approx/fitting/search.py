@@ -21,6 +21,7 @@ MAX_SAMPLES = 20_000_000
 NODES_PER_AXIS = {1: 16, 2: 13, 3: 10, 4: 8, 5: 6, 6: 5, 7: 4, 8: 4}
 # The shares of the squared budget that are tried for truncation. The gates get the rest.
 TRUNCATION_SHARES = (0.9, 0.75, 0.6, 0.45, 0.3, 0.15, 0.03)
+MAX_MONOMIALS = 3000
 MAX_CANCELLATION = 8
 """Monomials far larger than their sum make a network so steep that its error is slow to measure."""
 SUSPICIOUS_SPLITS = 64
@@ -54,8 +55,8 @@ class Expansion:
         energy = np.einsum("jk,jk->k", coefficients, coefficients) / mesh.size
         return cls(mesh, q, budget, lattice([q] * len(mesh.splits)), coefficients, energy)
 
-    def designs(self) -> list[Design]:
-        """One design for each way of sharing the budget."""
+    def designs(self, cancellation: float) -> list[Design]:
+        """One design for each way of sharing the budget, unless its nodes exceed the target too far."""
         d, basis = len(self.mesh.splits), legendre_basis(self.q)
         top = self.top
         # A monomial ranks as high as the most important one that needs it.
@@ -66,18 +67,18 @@ class Expansion:
         left_out = np.cumsum(self.energy[order][::-1])[::-1]
         counts = {max(1, int(np.sum(left_out > share))) for share in TRUNCATION_SHARES}
         designs = []
-        for count in sorted(c for c in counts if c <= min(np.sum(~top), 3000)):
+        for count in sorted(c for c in counts if c <= min(int(np.sum(~top)), MAX_MONOMIALS)):
             kept = order[:count]
             monomials = basis.to_monomials(self.coefficients[:, kept], self.indices[kept]) * self.budget
             allowance = self.budget * math.sqrt(1 - left_out[count])
             designs.append(design(self.mesh, self.indices[kept], monomials, allowance))
         height = self.budget * max(1, np.abs(self.coefficients).sum(axis=1).max())
-        return [found for found in designs if found.radius.max() <= MAX_CANCELLATION * height]
+        return [found for found in designs if found.radius.max() <= cancellation * height]
 
     @property
     def top(self) -> NDArray[np.bool_]:
         """The degrees that stand for all that was not seen: two if we can, as symmetry may cancel one."""
-        return (self.indices >= self.q - 1 - (self.q >= 10)).any(axis=1)
+        return self.indices.max(axis=1) >= self.q - 1 - (self.q >= 10)
 
     def residuals(self) -> Array:
         """The size of the top degrees in each cell."""
@@ -98,7 +99,7 @@ def smallest_design(mesh: Mesh, budget: float, *, refine: bool) -> Design:
     while mesh.size * q**d <= MAX_SAMPLES and mesh.size * (d + 2) < least and idle <= d + 2:
         expansion = Expansion.of(mesh, q, budget)
         idle += best is not None
-        for candidate in expansion.designs():
+        for candidate in expansion.designs(MAX_CANCELLATION * (1 if refine else 8)):
             if (size := candidate.size) < least:
                 best, least, idle = candidate, size, 0
         far = False

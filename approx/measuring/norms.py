@@ -22,9 +22,12 @@ CLIMBERS = 32
 
 
 def integral_norm(
-    strata: Strata, gaps: PointGaps, p: float, rtol: float, rng: np.random.Generator
+    strata: Strata, gaps: PointGaps, p: float, rtol: float, least: int, rng: np.random.Generator
 ) -> tuple[float, float, float]:
-    """The L^p norm of the gap, and the ends of its interval. The noisiest stratum is doubled in turn."""
+    """The L^p norm of the gap, and the ends of its interval.
+
+    The cells and their ramps each get `least` points or more. Then the noisiest stratum is doubled in turn.
+    """
     d, boxes = strata.dimension, strata.region.boxes
     inside = _box_chances(strata, gaps, p, np.full((2, d), False), rng.random((2, d)))
     ramps = _box_chances(strata, gaps, p, *strata.faces()) if strata.thin_axes else inside
@@ -33,7 +36,11 @@ def integral_norm(
     enough = min(2 * int(np.max(np.sum(boxes[:, 1] - boxes[:, 0], axis=1))), 1 << 13)
     gaps.spent = 0.0
     for rule in rules:
-        rule.extend(1 << (max(enough, 512 if rule.count < 2 else 64) - 1).bit_length(), gaps, p)
+        rule.extend(
+            1 << (max(enough, max(512, least // REPLICATES) if rule.count < 2 else 64) - 1).bit_length(),
+            gaps,
+            p,
+        )
 
     quantile = stdtrit(REPLICATES - 1, (1 + CONFIDENCE) / 2)
     wanted = min(0.5, 1 - (1 - rtol) ** p)
@@ -106,7 +113,7 @@ def _box_chances(strata: Strata, gaps: PointGaps, p: float, thin: np.ndarray, u:
 
 
 def sup_norm(
-    strata: Strata, gaps: PointGaps, rtol: float, rng: np.random.Generator
+    strata: Strata, gaps: PointGaps, rtol: float, least: int, rng: np.random.Generator
 ) -> tuple[float, float, float]:
     """The largest gap found by visiting the ends of every ramp and climbing from the worst points.
 
@@ -130,7 +137,7 @@ def sup_norm(
         for fraction in (0.0, 0.5, 1.0):
             keep_worst(sample.intervals, np.full_like(sample.fractions, fraction))
     for count in range(strata.thin_axes + 1):
-        u = rng.random((1 << (15 if count == 0 else 13), d + 1))
+        u = rng.random((max(least, 1 << 15) if count == 0 else 1 << 13, d + 1))
         boxes = rng.integers(len(strata.region.boxes), size=len(u))
         sample = strata.draw(boxes, strata.choose_axes(count, u[:, 0], rng), u[:, 1:])
         keep_worst(sample.intervals, np.clip(1.2 * sample.fractions - 0.1, 0, 1))

@@ -39,7 +39,7 @@ class Region:
         return self._search(intervals) if self._table is None else self._table[tuple(intervals.T)]
 
     @cached_property
-    def _table(self) -> Indices | None:
+    def _table(self) -> np.ndarray | None:
         """The owner of every product of intervals, if they are few enough."""
         shape = [len(axis) for axis in self.axes]
         if math.prod(shape) > min(MAX_TABLE, 1000 * len(self.boxes)):
@@ -60,7 +60,7 @@ class Region:
             touching = np.all((boxes[:, 0] <= high) & (boxes[:, 1] > low), axis=1)
             near, boxes = near[touching], boxes[touching]
             if len(near) > 4 and len(rows) * len(near) > DIRECT_SEARCH and (high > low).any():
-                i = np.argmax(high - low)
+                i = int(np.argmax(high - low))
                 below = points[i] <= (low[i] + high[i]) // 2
                 pending += [(rows[below], near), (rows[~below], near)]
             elif len(near):

@@ -8,14 +8,15 @@ from .integrands import PointGaps
 from .ramps import Ramps
 from .strata import Strata
 
-STEEP = 300
-"""The first 8,192 points of the quadrature cannot all miss a ramp that takes up 1/STEEP of a box."""
 PAIRS = 512
 ROUNDING = 1e-14
 
 
-def may_hide_ramps(ramps: Ramps, strata: Strata, points: PointGaps, rng: np.random.Generator) -> bool:
-    """Whether some path of weights is far steeper than the network looks at pairs of random points."""
+def sharpness(ramps: Ramps, strata: Strata, points: PointGaps, rng: np.random.Generator) -> float:
+    """How many times steeper a path of weights is than the network looks at pairs of random points.
+
+    An unannounced ramp should then take up at least 1 / sharpness of its box.
+    """
     region, d = strata.region, strata.dimension
     boxes = np.append(rng.integers(len(region.boxes), size=PAIRS), np.full(PAIRS, len(region.boxes) - 1))
     sample = strata.draw(boxes, np.full((len(boxes), d), False), rng.random((len(boxes), d)))
@@ -32,10 +33,11 @@ def may_hide_ramps(ramps: Ramps, strata: Strata, points: PointGaps, rng: np.rand
     steps = np.max(np.abs(sample.fractions - other) * widths, axis=1)
     wide = sample.log_weights > -np.inf
     change = side * np.max(np.abs(here - there)[wide] / steps[wide], initial=0)
-    if ramps.steepness(side, fall=0) > STEEP * min(change + ROUNDING * height, height):
-        return True
     # A later layer can sharpen a gate's ramp. Multiplying it by the number of cells only counts them.
-    return bool(ramps.steepness(0, fall=float(np.median(region.sides))) > STEEP * height)
+    possible = ramps.steepness(side, fall=0), ramps.steepness(0, fall=float(np.median(region.sides)))
+    seen = min(change + ROUNDING * height, height), height
+    with np.errstate(over="ignore"):
+        return float(np.max(possible / np.maximum(seen, np.finfo(float).tiny)))
 
 
 def rounding_noise(net: ReluNetwork, strata: Strata, rng: np.random.Generator) -> float:

@@ -35,7 +35,7 @@ def test_four_ripples_need_few_weights(tol, most):
 @pytest.mark.parametrize(
     ("N", "pieces", "tol", "p"),
     [
-        (1, {0: lambda x: np.exp(x[:, 0])}, 1e-7, np.inf),
+        (1, {0: lambda x: np.sin(7 * x[:, 0])}, 1e-5, np.inf),
         (3, {0: lambda x: 1e6 * np.cos(9 * x[:, 0]), 2: -3e5}, 10, 1),
         (2, {1: lambda x: np.abs(x[:, 0] - 0.7) ** 0.5}, 3e-3, 2),
         (2, {(0, 1, 1): lambda x: np.prod(x, axis=1)}, 1e-3, 3),

@@ -104,9 +104,22 @@ def test_a_saved_network_gives_the_same_numbers(tmp_path):
     assert verify.lp_error(tmp_path / "q.npz", CUBE) == verify.lp_error(net, CUBE)
 
 
-@pytest.mark.parametrize("width", [1e-4, 1e-100])
+@pytest.mark.parametrize("width", [1e-12, 1e-100])
 def test_an_oblique_ridge_is_traced(width):
     assert_measures(verify.lp_error(ridge(width), zero, 2, rtol=0.01), (1.4 * width / 3) ** 0.5)
+
+
+def test_a_ramp_too_thin_for_the_first_points_gets_more():
+    # Along x1 + x2 = 0.7, a bump of width 4e-4 on a plane that is as high as the bump.
+    layers = [
+        Layer([[1, 1], [-1, -1], [1, 0]], [-0.7, 0.7, 0]),
+        Layer([[-5000, -5000, 0], [0, 0, 1]], [1, 0]),
+    ]
+    net = ReluNetwork([*layers, Layer([[1, 1]])])
+
+    error = verify.lp_error(net, lambda x: x[:, 0], 2, rtol=0.02)
+
+    assert_measures(error, (1.4 / 5000 / 3) ** 0.5, within=0.02)
 
 
 def test_a_large_constant_does_not_mask_a_ridge():
