@@ -96,7 +96,7 @@ class Slope:
         attained = bool(high >= power - 0.05)
         reason = (
             f"Slope {self.fit.slope:.3f} [{low:.3f}, {high:.3f}] against {power:.3f}, or {allowed:.3f} "
-            f"with the bound's logarithm: up to that, the rate is {'attained' if attained else 'not attained'}."
+            f"with the bound's logarithm: the rate is {'attained' if attained else 'not attained'}."
         )
         return verify.Verdict("holds", reason, judged.p_value, attained)
 
