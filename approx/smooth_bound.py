@@ -86,7 +86,7 @@ def deep_bound(
         )
     gates = float(A[1:].sum()) * float(plan.teeth) ** (-2 * plan.stages)
     ramps = reach * (3 * target.dimension * M * plan.ramp) ** (1 / plan.p)
-    share = target.density ** (1 / plan.p)
+    share = math.exp(target.log_volume / plan.p)
     method: Literal["proved", "sampled"] = "sampled" if c0 is None or sup is None else "proved"
     return DeepBound(share * fit, share * gates, share * ramps, share * rounding, method, c0, B)
 

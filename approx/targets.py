@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from numbers import Real
@@ -38,9 +39,11 @@ class Target(ABC):
         return len(self.cells)
 
     @property
-    def density(self) -> float:
-        """s / N^d, the volume of the support."""
-        return self.sparsity / self.n_cells**self.dimension
+    def log_volume(self) -> float:
+        """log(s / N^d). The volume of the support itself may underflow."""
+        return (
+            math.log(self.sparsity) - self.dimension * math.log(self.n_cells) if self.sparsity else -math.inf
+        )
 
     @abstractmethod
     def on_cell(self, row: int, x: Array) -> Array:

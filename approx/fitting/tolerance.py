@@ -74,9 +74,7 @@ def _fit_constant(target: PiecewiseConstant, tol: float, p: float) -> Constructi
 
 def _ramp_exponent(mesh: Mesh, height: float, allowance: float, p: float) -> float:
     """log2 of a ramp width at which strips of error `height` have an L^p norm of at most `allowance`."""
-    target = mesh.target
-    log_density = math.log2(target.sparsity) - target.dimension * math.log2(target.n_cells)
-    volume = math.log2(3 * mesh.sides.sum(dtype=float)) + log_density
+    volume = math.log2(3 * mesh.sides.sum(dtype=float)) + mesh.target.log_volume / math.log(2)
     exponent = p * (math.log2(allowance) - math.log2(height)) - volume
     if exponent < THINNEST_EXPONENT:
         raise ValueError(
@@ -95,7 +93,7 @@ def _fit_smooth(target: Target, tol: float, p: float, norm: float) -> Constructi
             f"and the least tolerance is {ROUNDING_FLOOR:g} times that. If a piece has a pole, look at "
             f"{target.cell_name(_worst_cube(target, None))}."
         )
-    budget = first_budget = tol / target.density ** (1 / p)
+    budget = first_budget = math.exp(math.log(tol) - target.log_volume / p)
     passed: list[Construction] = []
     safe, unsafe, previous = 0.0, math.inf, math.inf
     for _ in range(ATTEMPTS):
@@ -121,7 +119,7 @@ def _fit_smooth(target: Target, tol: float, p: float, norm: float) -> Constructi
         if CLOSE_ENOUGH <= ratio <= 1 or len(passed) >= 3 or unsafe < safe / CLOSE_ENOUGH:
             break
         budget *= min(max(0.98 / max(ratio, 1e-9), 0.01), 30)
-        budget = budget if safe < budget < unsafe else math.sqrt(safe * unsafe)
+        budget = budget if safe < budget < unsafe else math.sqrt(safe) * math.sqrt(unsafe)
     if not passed:
         raise _refusal(target, _worst_cube(target, net), tol, p)
     return min(passed, key=lambda candidate: candidate.nonzeros)

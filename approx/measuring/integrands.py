@@ -56,8 +56,10 @@ class PointGaps:
 
     def __call__(self, intervals: Indices, fractions: Array, p: float) -> Array:
         """The log of the gap that each point stands for in the L^p norm."""
+        truth, values = self.values(intervals, fractions)
+        # Halves, so that the difference of two huge values stays finite.
         with np.errstate(divide="ignore"):
-            return np.log(np.abs(np.subtract(*self.values(intervals, fractions))))
+            return np.log(np.abs(truth / 2 - values / 2)) + np.log(2)
 
 
 @dataclass(frozen=True)

@@ -17,8 +17,8 @@ def plain_error(net, target, p):
     """By uniform points in the cubes, which share nothing with `approx.distance`. No float lies in a ramp."""
     u = np.random.default_rng(0).random((target.sparsity, 40_000 // target.sparsity, target.dimension))
     x = ((target.cells[:, None] + u) / target.n_cells).reshape(-1, target.dimension)
-    gaps = np.abs(net(x) - target(x))
-    return gaps.max() if p == np.inf else (target.density * np.mean(gaps**p)) ** (1 / p)
+    gaps, volume = np.abs(net(x) - target(x)), target.sparsity / target.n_cells**target.dimension
+    return gaps.max() if p == np.inf else (volume * np.mean(gaps**p)) ** (1 / p)
 
 
 @pytest.mark.parametrize(("tol", "most"), [(1e-3, 1300), (1e-4, 2100)])
@@ -46,6 +46,16 @@ def test_the_tolerance_is_met(N, pieces, tol, p):
     target = approx.PiecewiseSmooth(N, pieces)
 
     assert plain_error(approx.fit(target, tol, p), target, p) <= 1.02 * tol
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e200])
+def test_the_unit_of_the_values_does_not_matter(unit):
+    plain, scaled = (
+        approx.fit(approx.PiecewiseSmooth(2, {0: lambda x, c=c: c * np.sin(x[:, 0])}), c * 1e-4)
+        for c in (1, unit)
+    )
+
+    assert scaled.widths == plain.widths
 
 
 def test_a_linear_piece_needs_no_gate():
