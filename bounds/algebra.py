@@ -14,10 +14,11 @@ import mpmath as mp
 import sympy as sp
 
 from bounds.numeric import TooLarge, Undefined, fold
-from bounds.stages import close
+from bounds.stages import close, factorise
 from bounds.symbols import PerStage
 
 DIGITS = 50
+MOST_UNROLLED_STAGES = 200
 _LONGEST_BITS = 4000
 _LONGEST_ROOTED_BITS = 200
 _HIGHEST_ROOT = 24
@@ -36,7 +37,11 @@ def exact(number: Any) -> sp.Expr:
     if abs(decimal.adjusted()) > 1100:
         return sp.Float(str(decimal), DIGITS)
     fraction = Fraction(decimal)
-    if isinstance(number, float) and float(simple := fraction.limit_denominator(10_000)) == number:
+    if (
+        isinstance(number, float)
+        and fraction.denominator > 10_000
+        and float(simple := fraction.limit_denominator(10_000)) == number
+    ):
         fraction = simple
     return _shortened(sp.Rational(fraction.numerator, fraction.denominator))
 
@@ -46,7 +51,9 @@ def _bits(number: sp.Rational) -> int:
 
 
 def _shortened(expr: sp.Expr) -> sp.Expr:
-    long = {n: sp.Float(n, DIGITS) for n in expr.atoms(sp.Rational) if _bits(n) > _LONGEST_BITS}
+    if expr.is_Rational:
+        return _float(expr) if _bits(expr) > _LONGEST_BITS else expr
+    long = {n: _float(n) for n in expr.atoms(sp.Rational) if _bits(n) > _LONGEST_BITS}
     return expr.xreplace(long)
 
 
@@ -70,8 +77,16 @@ def _is_slow(base: sp.Expr, exponent: sp.Expr) -> bool:
     return rooted or max(bits - 1, 1) * abs(exponent.p) > _LONGEST_BITS * exponent.q
 
 
+def _check_exponent(exponent: sp.Expr) -> None:
+    """sympy splits exp(x + c), and would then work out exp(c) however large c is."""
+    if any(mp.mag(_value(number)) > _LONGEST_BITS for number in exponent.atoms(sp.Float)):
+        raise TooLarge("a power is too large to represent")
+
+
 def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
     """`base ** exponent`."""
+    if not (base.is_number and exponent.is_number):
+        _check_exponent(exponent)
     if not exponent.is_number:
         if base.is_number and _value(base) < 0:
             raise Undefined("it raises a negative number to a variable power")
@@ -79,8 +94,6 @@ def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
     if base.is_number:
         value = _float(sp.Pow(base, exponent, evaluate=False))
         return base if base == 1 else value if _is_slow(base, exponent) else base**exponent
-    if mp.mag(_value(exponent)) > _LONGEST_BITS:
-        raise TooLarge("a power is too large to represent")
     if abs(_value(exponent)) > _HIGHEST_WHOLE_POWER:
         exponent = _float(exponent)
     number, rest = base.as_independent(*base.free_symbols, as_Add=False)
@@ -91,6 +104,8 @@ def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
 
 def apply(function: Callable[..., sp.Expr], *arguments: sp.Expr) -> sp.Expr:
     """`function(*arguments)`. Raises `Undefined` where the result is no real number."""
+    if function in (sp.Add, sp.Mul) and len(arguments) == 1:
+        return arguments[0]
     constant = all(argument.is_number for argument in arguments)
     if function is sp.Pow:
         result = power(*arguments)
@@ -106,6 +121,8 @@ def apply(function: Callable[..., sp.Expr], *arguments: sp.Expr) -> sp.Expr:
         tame = all(_is_moderate(number) for number in (value, *arguments))
         result = function(*arguments) if tame else value
     else:
+        if function is sp.exp:
+            _check_exponent(*arguments)
         # To simplify, sympy expands powers of sums, and works out the 9^c in exp(c log 9 + x).
         quick = function in (sp.log, sp.exp, sp.Abs) and all(map(_is_monomial, arguments))
         result = function(*arguments, evaluate=quick)
@@ -135,7 +152,7 @@ def rewrite(expr: sp.Basic, rule: Callable[[sp.Basic], sp.Basic | None]) -> sp.B
     if parts == expr.args:
         return expr
     if isinstance(expr, sp.Sum):
-        total = close(*parts)
+        total = close(*parts, power=power)
         return total.xreplace({s: _float(s) for s in total.atoms(sp.Sum) if not s.free_symbols})
     if expr.is_Relational:
         return expr.func(*parts, evaluate=False)
@@ -147,3 +164,16 @@ def rewrite(expr: sp.Basic, rule: Callable[[sp.Basic], sp.Basic | None]) -> sp.B
 def substitute(expr: sp.Basic, replacements: dict[sp.Basic, sp.Basic]) -> sp.Basic:
     """`expr` with all the replacements made at once."""
     return rewrite(expr, replacements.get)
+
+
+def unroll(total: sp.Sum) -> sp.Expr | None:
+    """A sum over stages written out, with one term for each. None if their number is unknown or large."""
+    parts, last = factorise(total), total.limits[-1][2]
+    if not (last.is_Integer and last <= MOST_UNROLLED_STAGES and parts.entangled == 1):
+        return None
+    inner, outer = total.limits[0][0], total.limits[-1][0]
+    weight, terms = sp.S.Zero, []
+    for stage in map(sp.Integer, range(1, last + 1)):
+        weight = sp.S.One if inner == outer else weight + substitute(parts.outer, {outer: stage})
+        terms.append(parts.constant * weight * substitute(parts.inner, {inner: stage}))
+    return sp.Add(*terms)

@@ -12,6 +12,7 @@ import sympy as sp
 from bounds import printing
 from bounds.algebra import DIGITS, exact, rewrite, substitute
 from bounds.numeric import Undefined, fold
+from bounds.stages import each_stage
 from bounds.symbols import PerStage, canonical, j, names, staged, symbol, t
 
 if TYPE_CHECKING:
@@ -211,7 +212,7 @@ def condition_stages(bound: Bound, condition: sp.Rel, values: Mapping[str, Value
     if bound.stages is None or not condition.has(j):
         return range(1, 2)
     count = values.get(bound.stages, bound.given.get(bound.stages))
-    return range(1, int(count) + 1) if count is not None else None
+    return each_stage(int(count)) if count is not None else None
 
 
 def alike(expr: sp.Basic, values: Mapping[str, Value], bound: Bound) -> sp.Basic:

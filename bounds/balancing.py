@@ -12,13 +12,14 @@ from itertools import product as pairs
 import sympy as sp
 
 from bounds import printing
-from bounds.algebra import apply, power, substitute
+from bounds.algebra import apply, power, substitute, unroll
 from bounds.bound import Bound
 from bounds.monomials import Powers, combine, powers, product, tidy
 from bounds.orders import uniform
 from bounds.signs import Assumptions
 
-MOST_TERMS = 12
+MOST_TERMS = 100
+MOST_MEETINGS = 36
 ONE = sp.S.One
 
 
@@ -86,7 +87,7 @@ class _Term:
 class _Balancer:
     def __init__(self, bound: Bound, tuned: str, assume: Iterable[str] | str) -> None:
         self.bound, self.n = uniform(bound, tuned)
-        self.assumptions = Assumptions(assume, self.bound.conditions)
+        self.assumptions = Assumptions(assume, self.bound)
         self.needed: list[sp.Rel] = list(self.assumptions.stated)
         self.exact = True
 
@@ -114,11 +115,13 @@ class _Balancer:
             self.exact &= len(inner) == 1
             found = [power(term, expr.exp) for term in inner]
         elif isinstance(expr, sp.Sum):
-            raise self.refusal(expr, "sums over stages that may differ; give each symbol one value for all")
+            if (written_out := unroll(expr)) is None:
+                raise ValueError(f"Cannot balance {self.n}: the stages differ, so set how many there are.")
+            found = self.expand(written_out)
         else:
             raise self.refusal(expr)
         if len(found) > MOST_TERMS:
-            raise self.refusal(expr, f"has more than {MOST_TERMS} terms")
+            raise ValueError(f"Cannot balance {self.n}: the bound has more than {MOST_TERMS} terms.")
         return found
 
     def require_positive(self, term: sp.Expr) -> None:
@@ -158,7 +161,7 @@ class _Balancer:
             replace(
                 group[0],
                 expr=sp.Add(*(term.expr for term in group)),
-                coefficient=powers(sp.Add(*(product(term.coefficient) for term in group))),
+                coefficient=powers(_gathered(product(term.coefficient) for term in group)),
             )
             for group in like.values()
         ]
@@ -203,6 +206,17 @@ class _Balancer:
         return replace(found, quantity=quantity).subs()
 
 
+def _gathered(terms: Iterable[sp.Expr]) -> sp.Expr:
+    """A sum in which terms that differ only by a number are one."""
+    numbers: dict[sp.Expr, sp.Expr] = {}
+    for term in terms:
+        number, rest = (
+            term.as_independent(*term.free_symbols, as_Add=False) if term.free_symbols else (term, ONE)
+        )
+        numbers[rest] = numbers.get(rest, 0) + number
+    return sp.Add(*(number * rest for rest, number in numbers.items()))
+
+
 def _positive(expr: sp.Expr) -> sp.Rel:
     is_log = isinstance(expr, sp.log)
     return sp.Gt(expr.args[0] if is_log else expr, int(is_log), evaluate=False)
@@ -212,7 +226,7 @@ def balance(bound: Bound, tuned: str, assume: Iterable[str] | str) -> Balance:
     """See `Bound.balance`."""
     work = _Balancer(bound, tuned, assume)
     n, parts = work.n, work.expand(work.bound.expr)
-    constant = sp.Add(*(part for part in parts if not part.has(n)))
+    constant = _gathered(part for part in parts if not part.has(n))
     terms = [work.read(part) for part in parts if part.has(n)]
     falling, rising = work.side(terms, -1), work.side(terms, 1)
     if not falling or not rising:
@@ -220,6 +234,9 @@ def balance(bound: Bound, tuned: str, assume: Iterable[str] | str) -> Balance:
         raise ValueError(
             f"Nothing to balance: every term with {n} {way} as it grows, so take {n} as {end} as allowed."
         )
+
+    if len(falling) * len(rising) > MOST_MEETINGS:
+        raise ValueError(f"Cannot balance {n}: its falling and rising terms make over {MOST_MEETINGS} pairs.")
 
     meetings = [[work.meeting(down, up) for up in rising] for down in falling]
     choice = apply(sp.Max, *(apply(sp.Min, *(product(at) for at, _ in row)) for row in meetings))

@@ -85,7 +85,7 @@ def compare(
         raise ValueError(f"Neither bound depends on {size}.")
     x = next(found[1] for found in growing if found)
     pair = [found[0] if found else bound for found, bound in zip(growing, pair, strict=True)]
-    growth = Growth(x, Assumptions(assume, [c for bound in pair for c in bound.conditions]))
+    growth = Growth(x, Assumptions(assume, *pair))
     terms = [growth.term(bound.expr) for bound in pair]
     for bound, term in zip(pair, terms, strict=True):
         if term.coefficient == 0 or growth.assumptions.sign(term.coefficient) == -1:

@@ -60,7 +60,7 @@ def _by_largest_terms(terms: list[Enclosure], at_low: list[Interval]) -> Enclosu
     lead = max(terms, key=lambda term: ends(term.elasticity)[0])
     fading = [term is not lead and ends(term.elasticity - lead.elasticity)[1] <= 0 for term in terms]
     top = _add(*(term for term, fades in zip(terms, fading, strict=True) if not fades))
-    top_at_low = sum(value for value, fades in zip(at_low, fading, strict=True) if not fades)
+    top_at_low = sum((value for value, fades in zip(at_low, fading, strict=True) if not fades), ZERO)
     ratios = []
     for term, first in compress(zip(terms, at_low, strict=True), fading):
         drift = term.elasticity - top.elasticity

@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import reduce
+from functools import cache, reduce
 from typing import TYPE_CHECKING, Any
 
 import mpmath as mp
@@ -24,11 +24,15 @@ from bounds.assignment import (
     precise,
     read_values,
 )
-from bounds.numeric import MOST_STAGES, PRECISE, Arithmetic, Node, Undefined, fold, run, stage_terms
+from bounds.numeric import PRECISE, Arithmetic, Node, Undefined, fold, run, stage_terms
+from bounds.stages import each_stage
 from bounds.symbols import canonical, j, staged
 
 if TYPE_CHECKING:
     from bounds.bound import Bound
+
+_BLOCK = 2**15
+"""Points at a time, so that intermediate arrays stay in the cache."""
 
 
 def settle(bound: Bound, given: Mapping[str, Any], *varying: str) -> tuple[Bound, dict[str, Value]]:
@@ -93,7 +97,7 @@ def shares(bound: Bound, given: Mapping[str, Any]) -> list[float]:
     with mp.workdps(DIGITS):
         numbers = precise(values)
         count = int(fold(total.limits[-1][2], numbers))
-        marks = [mp.mpf(1)] * min(count, MOST_STAGES)
+        marks = [mp.mpf(1) for _ in each_stage(count)]
         total = sp.Sum(alike(total.function, values, marked), *total.limits)
         terms = stage_terms(total, numbers | {mark.base.name: marks})
         if not (whole := mp.fsum(terms)):
@@ -134,29 +138,31 @@ def _in_floats(bound: Bound, fixed: Mapping[str, Any], arrays: Mapping[str, Any]
 
     if any(array.dtype.kind not in "iuf" for array in arrays.values()) or not set(arrays) <= bound.accepts:
         raise FloatingPointError
-    floats = {name: array.astype(float, copy=False) for name, array in arrays.items()}
-    if bound.stages in floats or not all(
-        x.size and 0 <= x.min() <= x.max() < np.inf for x in floats.values()
-    ):
+    if bound.stages in arrays:
         raise FloatingPointError
-    bound, values = settle(bound, fixed, *floats)
-    inputs = {name: Node("input", (name,)) for name in floats}
+    bound, values = settle(bound, fixed, *arrays)
+    inputs = {name: Node("input", (name,)) for name in arrays}
     with mp.workdps(DIGITS):
         tree = fold(alike(bound.expr, values, bound), {**precise(values), **inputs})
         sides = condition_trees(bound, values, inputs)
-    arithmetic = _floats()
-    for low, high, condition in sides:
-        holds = operator.lt if condition.rel_op in ("<", ">") else operator.le
-        if not np.all(holds(run(low, arithmetic, floats), run(high, arithmetic, floats))):
+    arithmetic, found = _floats(), np.empty(next(iter(arrays.values())).shape)
+    flat = {name: array.ravel().astype(float, copy=False) for name, array in arrays.items()}
+    for start in range(0, found.size, _BLOCK):
+        block = {name: array[start : start + _BLOCK] for name, array in flat.items()}
+        holds = [0 <= x.min() <= x.max() < np.inf for x in block.values()]
+        for low, high, condition in sides:
+            below = operator.lt if condition.rel_op in ("<", ">") else operator.le
+            holds.append(np.all(below(run(low, arithmetic, block), run(high, arithmetic, block))))
+        if not all(holds):
             raise FloatingPointError
-    found = run(tree, arithmetic, floats)
-    fresh = isinstance(tree, Node) and tree.operation != "input"
-    return found if fresh else np.full(next(iter(floats.values())).shape, found)
+        found.ravel()[start : start + _BLOCK] = run(tree, arithmetic, block)
+    return found
 
 
 def _floats() -> Arithmetic:
     import numpy as np
 
+    @cache
     def number(value: mp.mpf) -> Any:
         if not isinstance(plain(value), float):
             raise FloatingPointError

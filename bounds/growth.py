@@ -6,12 +6,10 @@ from functools import reduce
 import sympy as sp
 
 from bounds import printing
-from bounds.algebra import apply, power, substitute
+from bounds.algebra import apply, power, unroll
 from bounds.monomials import tidy
 from bounds.signs import Assumptions
-from bounds.stages import factorise
 
-MOST_UNROLLED_STAGES = 200
 ZERO, ONE = sp.S.Zero, sp.S.One
 
 
@@ -156,14 +154,9 @@ class Growth:
         )
 
     def _over_stages(self, total: sp.Sum) -> Term:
-        indices = [limit[0] for limit in total.limits]
-        _, first, last = total.limits[-1]
-        if last.is_Integer and last <= MOST_UNROLLED_STAGES and factorise(total).entangled == 1:
-            parts, weight, terms = factorise(total), ZERO, []
-            for stage in map(sp.Integer, range(first, last + 1)):
-                weight = weight + substitute(parts.outer, {indices[-1]: stage}) if len(indices) > 1 else ONE
-                terms.append(parts.constant * weight * substitute(parts.inner, {indices[0]: stage}))
-            return self.term(sp.Add(*terms))
+        if (written_out := unroll(total)) is not None:
+            return self.term(written_out)
+        indices, last = [limit[0] for limit in total.limits], total.limits[-1][2]
         top = self.term(total.function)
         if sp.Tuple(*top.exponents, top.exponential).has(*indices):
             varying = sorted({item.base.name for item in sp.Tuple(*top.exponents).atoms(sp.Indexed)})

@@ -12,13 +12,12 @@ from typing import Any, NamedTuple
 import mpmath as mp
 import sympy as sp
 
-from bounds.stages import factorise
+from bounds.stages import MOST_STAGES, each_stage, factorise
 from bounds.symbols import PerStage
 
 Arithmetic = Mapping[str, Any]
 """A function for each operation, and under "number" one that brings a constant in."""
 
-MOST_STAGES = 10_000
 MOST_ENTANGLED_STAGES = 200
 
 
@@ -140,26 +139,24 @@ def fold(expr: sp.Basic, values: Mapping[str, Any]) -> Any:
 
 
 def stage_terms(total: sp.Sum, values: Mapping[str, Any]) -> list[Any]:
-    """What each stage j adds to a sum over j, or to a double sum over t <= j.
+    """What each stage j adds to a sum over j from 1, or to a double sum over t <= j.
 
     The double sum is a running total wherever the summand is a function of t times one of j.
     """
     parts = factorise(total)
-    first = int(fold(total.limits[-1][1], values))
-    last = int(fold(total.limits[-1][2], values))
-    if last > (most := MOST_STAGES if parts.entangled == 1 else MOST_ENTANGLED_STAGES):
-        raise ValueError(f"This sum is taken stage by stage, for at most {most:,} stages; got {last:,}.")
+    count = int(fold(total.limits[-1][2], values))
+    stages = each_stage(count, MOST_STAGES if parts.entangled == 1 else MOST_ENTANGLED_STAGES)
     constant, weight, terms = fold(parts.constant, values), mp.mpf(0), []
     at = dict(values)
     inner, outer = total.limits[0][0].name, total.limits[-1][0].name
-    for stage in range(first, last + 1):
+    for stage in stages:
         at[inner] = at[outer] = mp.mpf(stage)
         if inner == outer:
             weight = mp.mpf(1)
         elif parts.entangled == 1:
             weight = _add([weight, fold(parts.outer, at)])
         else:
-            summand, earlier = parts.outer * parts.entangled, range(first, stage + 1)
+            summand, earlier = parts.outer * parts.entangled, stages[:stage]
             weight = _add(fold(summand, {**at, outer: mp.mpf(i)}) for i in earlier)
         terms.append(_multiply([constant, weight, fold(parts.inner, at)]))
     return terms

@@ -11,9 +11,11 @@ from bounds.assignment import expression, is_listed
 from bounds.bound import Bound
 from bounds.printing import number
 from bounds.registry import get
+from bounds.stages import each_stage
 from bounds.symbols import canonical
 
-_GRID = 200
+MOST_STAGES = 100
+_GRID = 1500
 _GOLDEN = (math.sqrt(5) - 1) / 2
 
 
@@ -71,7 +73,7 @@ def oracle(approximation: Any, entropy: Any, *, form: str = "corrected", **value
     outer = ["T", "mu", "m", *(("U", "K") if form == "derived" else ("C", "Cprime"))]
     if missing := [name for name in outer if name not in values]:
         raise ValueError(f"The oracle inequality needs a value for {', '.join(missing)}.")
-    T = int(bound.subs(T=values["T"]).given["T"])
+    T = len(each_stage(int(bound.subs(T=values["T"]).given["T"]), MOST_STAGES))
     if set(counts) - {T}:
         raise ValueError(f"A list must have one value for each of the T = {T} stages; got lengths {counts}.")
     errors, entropies = (
@@ -86,6 +88,8 @@ def oracle(approximation: Any, entropy: Any, *, form: str = "corrected", **value
     settings["a"] = [_at_stage(formula, stage, values).evaluate() for stage, formula in enumerate(errors, 1)]
     covers = [_cover(_at_stage(formula, stage, values)) for stage, formula in enumerate(entropies, 1)]
     scalar = {name: Bound(expression(values[name]), name=name).evaluate() for name in outer}
+    if zero := [name for name, value in scalar.items() if not value]:
+        raise ValueError(f"The oracle inequality needs a positive {zero[0]}.")
     betas: tuple[float, ...] = ()
     if form == "derived":
         radius = scalar["U"] / (scalar["K"] * scalar["m"])

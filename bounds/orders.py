@@ -31,7 +31,7 @@ def uniform(bound: Bound, name: str) -> tuple[Bound, sp.Symbol]:
 
 def _leading_term(bound: Bound, size: str, assume: Iterable[str] | str) -> tuple[Term, Growth]:
     bound, x = uniform(bound, size)
-    growth = Growth(x, Assumptions(assume, bound.conditions))
+    growth = Growth(x, Assumptions(assume, bound))
     return growth.term(bound.expr), growth
 
 

@@ -5,22 +5,35 @@ from collections.abc import Iterable
 import sympy as sp
 
 from bounds import printing
+from bounds.algebra import substitute
+from bounds.bound import Bound, parse
+from bounds.symbols import canonical, symbol
 
 
 class Assumptions:
-    """Inequalities that may be used to decide a sign.
+    """Inequalities that may be used to decide a sign: stated ones, and the conditions of the bounds.
 
     Attributes:
         stated: Those that the user gave, as opposed to the conditions of a bound.
     """
 
-    def __init__(self, assume: Iterable[str] | str = (), conditions: Iterable[sp.Rel] = ()) -> None:
+    def __init__(self, assume: Iterable[str] | str, *about: Bound) -> None:
         self.stated: tuple[sp.Rel, ...] = ()
-        if assume:
-            from bounds.parsing import read_relation
-
-            self.stated = tuple(map(read_relation, [assume] if isinstance(assume, str) else assume))
-        self._conditions = tuple(conditions)
+        self._conditions = [condition for bound in about for condition in bound.conditions]
+        given = {canonical(name): value for bound in about for name, value in bound.given.items()}
+        own = {canonical(name): symbol(name) for bound in about for name in bound.free}
+        known = {name: value for name, value in given.items() if not isinstance(value, tuple)} | own
+        for text in [assume] if isinstance(assume, str) else assume:
+            relation = parse("1", conditions=text).conditions[0]
+            relation = substitute(
+                relation, {x: known.get(canonical(x.name), x) for x in relation.free_symbols}
+            )
+            sign = self.sign(relation.gts - relation.lts)
+            if sign == -1 or (sign == 0 and relation.rel_op in ("<", ">")):
+                raise ValueError(
+                    f"The assumption {text} contradicts the values, conditions or other assumptions."
+                )
+            self.stated += (relation,) if relation.free_symbols else ()
 
     def sign(self, expr: sp.Expr) -> int | None:
         """-1, 0 or 1, or None if the assumptions do not settle it."""

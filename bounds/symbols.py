@@ -1,5 +1,6 @@
 """Names: every one is a plain positive symbol, and some stand for one value at each stage."""
 
+from functools import lru_cache
 from typing import Any
 
 import sympy as sp
@@ -37,6 +38,7 @@ def spelled(name: str) -> str:
     return name.translate(_SPELLING)
 
 
+@lru_cache(maxsize=1024)
 def canonical(name: str) -> str:
     """The same for all spellings of a name: `C_0` and `C0`; `ε`, `eps` and `epsilon`; `lambda_`."""
     bare = "".join(letter for letter in spelled(name) if letter not in "_{}\\ ")

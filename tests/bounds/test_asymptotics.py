@@ -165,6 +165,21 @@ def test_comparison_uses_positivity_and_stated_assumptions():
         assert bounds.compare("stone", "murphy", assume=assumed).winner.name == winner
 
 
+def test_assumptions_meet_the_values_and_each_other():
+    assert bounds.compare("stone", "murphy", assume="r > d", d=2).winner.name == "stone"
+    for assumed, values in [("r > d", {"r": 1, "d": 2}), (["r > d", "r < d/4"], {})]:
+        with pytest.raises(ValueError, match="contradicts"):
+            bounds.compare("stone", "murphy", assume=assumed, **values)
+
+
+def test_an_explicit_bound_over_stages_balances_to_near_its_minimum():
+    bound = get("G").subs(a="1/k", E="k log(m)", eta=0, T=3, U=1, mu=2)
+    best = bound.balance("k")
+    assert best.rate.exponents("m") == (sp.Rational(-1, 3), sp.Rational(1, 3))
+    least = bound.evaluate(m=1e12, k=GRID[::100]).min()
+    assert least * 0.999 <= best.attained.evaluate(m=1e12) <= 1.1 * least
+
+
 def test_the_crossover_is_the_last_one():
     found, m = bounds.compare("m^(-1/4)", "2 log(m)/sqrt(m)"), np.arange(1.0, 1e6)
     assert found.winner.text() == "2 m^(-1/2) log(m)"

@@ -205,6 +205,13 @@ def test_stage_values_may_be_lists_formulas_or_one_number_and_may_be_set_in_any_
     )
 
 
+def test_alike_stages_close_for_any_horizon_and_too_many_others_are_refused():
+    values = {"C": 1, "J": 1, "mu": MU, "m": M, "N": 3, "d": 2, "T": 10**6}
+    assert abs(get("theorem4").subs(**values).evaluate() / get("corollary2").evaluate(**values) - 1) < 1e-14
+    with pytest.raises(ValueError, match="at most 10,000"):
+        get("theorem4").evaluate(**values | {"N": "t"})
+
+
 def test_shares_follow_the_stage_where_the_error_is_made():
     shares = get("corollary1").shares(mu=MU, m=100, a=0, k=5, T=3)
     assert shares == pytest.approx([1 / 51, 7 / 51, 43 / 51])
