@@ -74,7 +74,7 @@ def summarise(measured: verify.Measurements) -> verify.Findings:
         return verify.mean_at_most(np.hstack(regrets), np.tile(limits, len(regrets)))
 
     last = frame[frame["m"] == frame["m"].max()].groupby("covered", sort=False)
-    ends = last[["J", "printed J", "logged", "anywhere", "floor"]].mean()
+    ends = last[["J", "printed J", "logged", "anywhere", "floor"]].mean().round(6)
     summary = (
         f"Q* is nonzero on {SUPPORT.sum()} of {N * N} cubes, and the data lie on a strip that covers all, "
         "half or none of them. From a start anywhere in the square, regret ends at "
