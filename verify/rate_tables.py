@@ -264,7 +264,7 @@ def _share_false_alarms(body: list[list[Any]], column: int) -> None:
 def _default_columns(rows: Sequence[_Row], accuracies: Sequence[Any]) -> list[str]:
     sized = any(canonical(row.size) in map(canonical, row.values) for row in rows)
     measured = any(row.entry.measured for row in rows)
-    allowed = {"value": sized, "samples": bool(accuracies), "measured": measured, "verdict": measured}
+    allowed = {"measured": measured, "verdict": measured, "value": sized, "samples": bool(accuracies)}
     return ["rate", "exponent", *(column for column, present in allowed.items() if present)]
 
 
