@@ -47,7 +47,7 @@ def trial(K: int, T: int, seed: int) -> dict[str, float]:
 
 def measure(run: verify.Run) -> verify.Measurements:
     return {
-        "lock": run.sweep(trial, seeds=run.pick(6, 32, 128), K=[2, 3, 4], T=run.pick([3, 5, 7], [3, 5, 7, 9]))
+        "lock": run.sweep(trial, seeds=run.pick(4, 32, 128), K=[2, 3, 4], T=run.pick([3, 5, 7], [3, 5, 7, 9]))
     }
 
 

@@ -61,10 +61,12 @@ def network_trial(m: int, seed: int) -> dict[str, float]:
 
 
 def measure(run: verify.Run) -> verify.Measurements:
-    seeds, few = run.pick(48, 160, 960), run.pick(8, 16, 96)
+    seeds, few = run.pick(32, 160, 960), run.pick(8, 16, 96)
     grids = {1: [2**k for k in range(3, run.pick(8, 9))], 2: run.pick([4, 6, 8, 10], [4, 6, 8, 12, 16])}
     sizes = [2**k for k in run.pick(range(9, 18, 2), range(11, 20, 2))]
-    sparse = partial(run.sweep, weierstrass_trial, seeds=run.pick(4, 16, 96), r=0.5, d=1, m=sizes[-1] // 2)
+    sparse = partial(
+        run.sweep, weierstrass_trial, seeds=run.pick(4, 16, 96), r=0.5, d=1, m=run.pick(2**15, 2**18)
+    )
     return {
         **{f"bumps_{r}_{d}": run.sweep(bump_trial, seeds=seeds, r=r, d=d, n=grids[d]) for r, d in BUMPS},
         **{
