@@ -65,12 +65,13 @@ def names(text: str) -> list[str]:
 
 def check_outputs(inputs: list[Path], table: Path | None, plot: Path | None = None) -> None:
     """Refuse, before any work, an output that could not be written or that is one of the inputs."""
-    from verify import figure, files
-    from verify.table import FORMATS
+    from approx.files import file_format
+    from verify.figure import FORMATS as FIGURES
+    from verify.table import FORMATS as TABLES
 
-    for path, formats, what in ((table, FORMATS, "a table"), (plot, figure.FORMATS, "a figure")):
+    for path, formats, what in ((table, TABLES, "a table"), (plot, FIGURES, "a figure")):
         if path is not None:
-            files.file_format(path, formats, what)
+            file_format(path, formats, what)
             refuse_overwriting(inputs, path)
 
 

@@ -15,6 +15,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from approx.files import StrPath, file_format, write_whole
 from qdepth.data.coding import UNKNOWN, absent, listed, match, require_filled
 from qdepth.data.logs import Layout
 from qdepth.data.sources import read_npz
@@ -23,7 +24,6 @@ from qdepth.learn.backup import NO_ACTION, best
 from qdepth.learn.qfunction import QFunction
 from qdepth.learn.regression import prefixed, unprefixed
 from qdepth.offline.support import Support, counts_at, load_support
-from verify.files import StrPath, file_format, write_whole
 
 VERSION = 1
 

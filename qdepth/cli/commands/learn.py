@@ -34,8 +34,8 @@ def command(
 
     Example: qdepth learn trial.csv --stage "action=A1" --stage "state=A1,O2 action=A2 reward=Y"
     """
+    from approx.files import file_format
     from qdepth.offline.analysis import learn_policy
-    from verify.files import file_format
 
     options.check_outputs([logs], q_table, plot)
     if out is not None:
