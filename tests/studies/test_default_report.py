@@ -1,0 +1,20 @@
+"""Plain `qdepth verify`, as a user runs it."""
+
+import bounds
+
+STATEMENTS = {*(f"theorem{n}" for n in range(1, 6)), *(f"corollary{n}" for n in range(1, 4)), "lemma1", "fqe"}
+
+
+def test_every_statement_is_judged_conclusively_and_every_erratum_is_shown(cli):
+    outcome = cli("verify", "--json")
+    verdicts, controls = outcome.json["verdicts"], outcome.json["controls"]
+    superseded = {bound.name for bound in bounds.catalogue() if bound.form == "corrected"}
+    printed = [row for row in verdicts if row["form"] == "printed" and row["statement"] in superseded]
+    standing = [row for row in verdicts if row not in printed]
+
+    assert outcome.status == 0
+    assert [row for row in standing if row["verdict"] != "holds"] == []
+    assert {row["statement"] for row in standing} >= STATEMENTS
+    assert {row["statement"] for row in printed if row["verdict"] == "violated"} == superseded
+    assert {row["study"] for row in controls} == {row["study"] for row in verdicts}
+    assert {row["verdict"] for row in controls} == {"violated"}
