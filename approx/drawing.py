@@ -1,16 +1,17 @@
 """A picture of a small network: its units and weights, and the function that they compute."""
 
+import io
 from os import PathLike
 from pathlib import Path
 
 import matplotlib
 import numpy as np
-from boltons.fileutils import atomic_save
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from .files import write_whole
 from .network import ReluNetwork
 
 MAX_DRAWN = 5000
@@ -36,8 +37,9 @@ def draw(net: ReluNetwork, path: str | PathLike[str] | None) -> Figure:
         if kind not in ("pdf", "png", "svg"):
             raise ValueError(f"A drawing is saved as .pdf, .png or .svg; got {path}.")
         # Type 42 is TrueType. Publishers refuse matplotlib's default, Type 3.
-        with matplotlib.rc_context({"pdf.fonttype": 42}), atomic_save(str(path), overwrite_part=True) as file:
+        with matplotlib.rc_context({"pdf.fonttype": 42}), io.BytesIO() as file:
             figure.savefig(file, format=kind, dpi=200)
+            write_whole(path, file.getvalue())
     return figure
 
 

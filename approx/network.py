@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from boltons.fileutils import atomic_save
 from numpy.typing import ArrayLike, NDArray
 
 from .evaluator.routes import Router
+from .files import write_whole
 from .layer import Array, Layer, real_array, require_size
 from .passes import float_pass, rational_pass
 
@@ -128,8 +128,7 @@ class ReluNetwork:
             contents = onnx_bytes(net, name)
         else:
             contents = npz_bytes(net)
-        with atomic_save(str(path), overwrite_part=True) as file:
-            file.write(contents)
+        write_whole(path, contents)
 
     def to_torch(
         self, dtype: Any = "float64", *, sparse: bool | None = None, tol: float | None = None

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
-from verify.files import StrPath, file_format, write_whole
+from approx.files import StrPath, file_format, write_whole
 
 if TYPE_CHECKING:
     import matplotlib.figure

@@ -10,11 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 import bounds
+from approx.files import StrPath, file_format
 from verify import plots
 from verify.cells import Interval
 from verify.figure import FORMATS as FIGURE_FORMATS
 from verify.figure import Figure
-from verify.files import StrPath, file_format
 from verify.rates import RateFit, fit_rate
 from verify.table import FORMATS as TABLE_FORMATS
 from verify.table import Table

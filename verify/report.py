@@ -15,8 +15,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from approx.files import StrPath
 from verify.cells import plain
-from verify.files import StrPath
 from verify.pages import render
 from verify.study import Claim, Findings, Run, Study
 from verify.table import Table

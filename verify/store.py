@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from verify.files import StrPath
+from approx.files import StrPath
 
 VERSION = 1
 Rows = list[dict[str, Any]]

@@ -11,8 +11,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from approx.files import StrPath, file_format, write_whole
 from verify.cells import Cell, Formula, Interval, as_cell, cell_text, plain, split_maths
-from verify.files import StrPath, file_format, write_whole
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -1,14 +1,15 @@
 """A rate table described in TOML. docs/tables.md has the format."""
 
-import tomllib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
 import bounds
-from verify import RateEntry, Table, rate_table
+from qdepth.data.toml_files import lower_keys, read_toml
+from verify import RateEntry, RateTable, rate_table
 
+Locate = Callable[[str], Path]
 VERSION = 1
 _NUMBERS = (int, float, str, list)
 _TABLE = {
@@ -16,7 +17,6 @@ _TABLE = {
     **dict.fromkeys(("set", "grid"), dict),
     **dict.fromkeys(("columns", "bound"), list),
     "epsilon": _NUMBERS,
-    "version": int,
 }
 _BOUND = {
     **dict.fromkeys(("name", "formula", "form", "label", "balance"), str),
@@ -24,31 +24,34 @@ _BOUND = {
     "assume": (str, list),
 }
 _MEASURED = {**dict.fromkeys(("file", "x", "y", "seed"), str), "only": dict}
-_KINDS = {str: "text in quotes", dict: "a table", list: "a list", int: "a whole number"}
+_KINDS = {str: "text in quotes", dict: "a table", list: "a list"}
+_LAYOUT = 'Write [[bound]] and under it name = "corollary3", or a formula.'
 
 
-def read_rate_table(path: Path) -> Table:
-    """The table that the file describes. Files of measurements are found relative to it."""
-    try:
-        spec = _section(tomllib.loads(path.read_text(encoding="utf-8-sig")), _TABLE, "the file")
-        if spec.get("version", VERSION) != VERSION:
-            raise ValueError(f"It has version {spec['version']}, and this qdepth reads version {VERSION}.")
-        if not spec.get("bound"):
-            raise ValueError('It lists no bound. Add [[bound]] with name = "corollary3", or a formula.')
-        entries = [_entry(entry, number, spec, path.parent) for number, entry in enumerate(spec["bound"], 1)]
-        options = {key: spec[key] for key in ("grid", "size", "epsilon", "columns", "caption") if key in spec}
-        return rate_table(entries, values=spec.get("set"), **options)
-    except UnicodeDecodeError:
-        raise ValueError(f"{path.name} is not UTF-8 text, as TOML must be. Save it as UTF-8.") from None
-    except ValueError as error:
-        raise ValueError(f"{path.name}: {error}") from None
+def read_rate_table(path: Path, out: Path | None = None) -> RateTable:
+    """The table that the file describes. Files of measurements lie relative to it, and must not be `out`."""
+
+    def locate(name: str) -> Path:
+        if out is not None and (path.parent / name).resolve() == out.resolve():
+            raise ValueError(f"--out would overwrite the measurements in {name}; choose another name.")
+        return path.parent / name
+
+    return read_toml(path, lambda spec: _table(_section(spec, _TABLE, "the file"), locate), VERSION, _LAYOUT)
+
+
+def _table(spec: dict[str, Any], locate: Locate) -> RateTable:
+    if not spec.get("bound"):
+        raise ValueError(f"It lists no bound. {_LAYOUT}")
+    entries = [_entry(entry, number, spec, locate) for number, entry in enumerate(spec["bound"], 1)]
+    options = {key: spec[key] for key in ("grid", "size", "epsilon", "columns", "caption") if key in spec}
+    return rate_table(entries, values=spec.get("set"), **options)
 
 
 def _section(section: Any, allowed: Mapping[str, Any], where: str) -> dict[str, Any]:
     """The section with its keys in lower case, after a check of each key and of its kind of value."""
     if not isinstance(section, dict):
         raise ValueError(f"{where} must be a table of keys; got {section!r}.")
-    checked = {key.lower(): value for key, value in section.items()}
+    checked = lower_keys(section)
     for key, value in checked.items():
         if key not in allowed:
             close = get_close_matches(key, allowed, n=1)
@@ -60,7 +63,7 @@ def _section(section: Any, allowed: Mapping[str, Any], where: str) -> dict[str, 
     return checked
 
 
-def _entry(section: Any, number: int, spec: Mapping[str, Any], folder: Path) -> RateEntry:
+def _entry(section: Any, number: int, spec: Mapping[str, Any], locate: Locate) -> RateEntry:
     entry = _section(section, _BOUND, f"bound {number}")
     if ("name" in entry) == ("formula" in entry):
         raise ValueError(f"Bound {number} needs either a name or a formula.")
@@ -72,7 +75,7 @@ def _entry(section: Any, number: int, spec: Mapping[str, Any], folder: Path) -> 
     assume = entry.get("assume", [])
     axes = [*spec.get("grid", {}), *entry.get("grid", {})]
     measured = (
-        _measurements(entry["measured"], number, spec.get("size", "m"), axes, folder)
+        _measurements(entry["measured"], number, spec.get("size", "m"), axes, locate)
         if "measured" in entry
         else {}
     )
@@ -87,7 +90,7 @@ def _entry(section: Any, number: int, spec: Mapping[str, Any], folder: Path) -> 
     )
 
 
-def _measurements(section: Any, number: int, size: str, axes: list[str], folder: Path) -> dict[str, Any]:
+def _measurements(section: Any, number: int, size: str, axes: list[str], locate: Locate) -> dict[str, Any]:
     """The errors at each point of the grid: the rows of the file that agree with the point."""
     from qdepth.data.error_tables import errors_by_seed
     from qdepth.data.tables import numeric_column, read_table
@@ -95,7 +98,7 @@ def _measurements(section: Any, number: int, size: str, axes: list[str], folder:
     source = _section(section, _MEASURED, f"the measurements of bound {number}")
     if "file" not in source:
         raise ValueError(f"The measurements of bound {number} need a file.")
-    frame = read_table(folder / source["file"])
+    frame = read_table(locate(source["file"]))
     x, y = source.get("x", size), source.get("y", "error")
     # Symbols differ by case, as d and D do, so these columns must match exactly.
     settings = {name: numeric_column(frame, name) for name in axes if name in frame and name not in (x, size)}

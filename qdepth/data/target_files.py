@@ -1,13 +1,13 @@
 """A target from a file: a grid of values, or TOML with a formula for each cell (docs/approximation.md)."""
 
 import re
-import tomllib
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import approx
 from qdepth.data.grids import read_grid
+from qdepth.data.toml_files import read_toml
 
 VERSION = 1
 _LAYOUT = 'Write N = 4, then under [cells] lines such as "0, 1" = "sin(x1) + x2".'
@@ -16,26 +16,12 @@ _LAYOUT = 'Write N = 4, then under [cells] lines such as "0, 1" = "sin(x1) + x2"
 def read_target(path: str | PathLike[str]) -> approx.Target:
     """The target in a table, a `.npy` file or a `.toml` file."""
     file = Path(path)
-    if file.suffix.lower() != ".toml":
-        return read_grid(file)
-    try:
-        return _target(tomllib.loads(file.read_text(encoding="utf-8-sig")))
-    except UnicodeDecodeError:
-        raise ValueError(f"{file.name} is not UTF-8 text, as TOML must be. Save it as UTF-8.") from None
-    except tomllib.TOMLDecodeError as error:
-        raise ValueError(f"{file.name} is not valid TOML: {error}. {_LAYOUT}") from None
-    except ValueError as error:
-        raise ValueError(f"{file.name}: {error}") from None
+    return read_toml(file, _target, VERSION, _LAYOUT) if file.suffix.lower() == ".toml" else read_grid(file)
 
 
-def _target(document: dict[str, Any]) -> approx.Target:
-    spec = {key.lower(): value for key, value in document.items()}
-    if len(spec) < len(document):
-        raise ValueError("A key is given twice, in different letter case.")
-    if unknown := [key for key in document if key.lower() not in ("n", "cells", "version")]:
+def _target(spec: dict[str, Any]) -> approx.Target:
+    if unknown := [key for key in spec if key not in ("n", "cells")]:
         raise ValueError(f"Unknown key {unknown[0]!r}. {_LAYOUT}")
-    if spec.get("version", VERSION) != VERSION:
-        raise ValueError(f"It has version {spec['version']!r}, and this qdepth reads version {VERSION}.")
     if "n" not in spec or not isinstance(spec.get("cells"), dict) or not spec["cells"]:
         raise ValueError(f"It needs N and at least one cell. {_LAYOUT}")
     pieces: dict[tuple[int, ...], Any] = {}

@@ -39,6 +39,15 @@ def test_it_shows_the_error_beside_both_forms_of_the_bound(cli):
     assert net([[0.5, 0.9], [0.9, 0.5]]).tolist() == [-2, 0]
 
 
+def test_saving_makes_the_folder_and_a_failure_names_the_file_asked_for(cli):
+    command = ["approx", write("grid.csv", CSV), "--ramp", 0.01, "--out"]
+    Path("taken.npz").mkdir()
+
+    assert cli(*command, "new/q.npz").status == 0
+    assert approx.load("new/q.npz").depth == 2
+    assert cli(*command, "taken.npz").err == "qdepth: taken.npz: Is a directory.\n"
+
+
 def test_every_kind_of_file_gives_the_same_target(cli):
     pd.DataFrame(GRID).to_excel("grid.xlsx", header=False, index=False)
     files = [

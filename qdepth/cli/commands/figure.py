@@ -20,9 +20,9 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Draw one figure of Lin et al. from fresh measurements."""
+    from approx.files import file_format
     from qdepth import studies
     from verify.figure import FORMATS
-    from verify.files import file_format
 
     name = f"figure{number}"
     if name not in studies.names():

@@ -21,5 +21,9 @@ def file_format(path: StrPath, known: Collection[str], what: str) -> str:
 def write_whole(path: StrPath, content: bytes) -> None:
     """Write a file through a temporary one beside it, making its folder if need be."""
     Path(path).parent.mkdir(parents=True, exist_ok=True)
-    with atomic_save(str(path), overwrite_part=True) as file:
-        file.write(content)
+    try:
+        with atomic_save(str(path), overwrite_part=True) as file:
+            file.write(content)
+    except OSError as error:
+        # The user never named the temporary file.
+        raise OSError(error.errno, error.strerror, str(path)) from None
