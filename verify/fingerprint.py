@@ -27,13 +27,7 @@ OWN_PACKAGES = ("approx", "bounds", "verify", "qdepth")
 def fingerprint(value: Any) -> str:
     """A hexadecimal digest that is the same in every process that runs the same code on the same values."""
     hasher = _CodeHasher()
-    try:
-        digest = hasher.hash(value)
-    except (TypeError, pickle.PicklingError) as error:
-        raise ValueError(
-            f"Results cannot be stored: the trial uses a value that cannot be compared between runs "
-            f"({error}). Create it inside the trial, or sweep without a store."
-        ) from None
+    digest = hasher.hash(value)
     # A file edited since this process first read it may be loaded in either version, so both count.
     sources = sorted((_first_digest(path), _source(path)[0]) for path in _reachable(hasher.modules))
     return hashlib.sha256(repr((digest, sources, _libraries())).encode()).hexdigest()
@@ -53,12 +47,10 @@ class _CodeHasher(NumpyHasher):
             super().memoize(value)
 
     def save(self, value: Any) -> None:
-        if (
-            callable(value)
-            and "__wrapped__" in getattr(value, "__dict__", ())
-            and not isinstance(value, FunctionType)
-        ):
-            value = value.__wrapped__  # A cached or compiled function.
+        if isinstance(value, staticmethod | classmethod):
+            value = value.__func__
+        elif _is_wrapper(value):
+            value = value.__wrapped__
         if isinstance(value, ModuleType):
             self.modules.add(value.__name__)
             value = ["module", value.__name__]
@@ -72,7 +64,14 @@ class _CodeHasher(NumpyHasher):
             value = value.fget
         elif hasattr(value, "func") and hasattr(value, "attrname"):
             value = value.func  # A cached property.
-        super().save(value)
+        try:
+            super().save(value)
+        except (TypeError, pickle.PicklingError) as error:
+            # Not left as a TypeError, after which joblib tries a dict again and we skip what we have seen.
+            raise ValueError(
+                f"Results cannot be stored: the trial uses a value that cannot be compared between runs "
+                f"({error}). Create it inside the trial, or sweep without a store."
+            ) from None
 
     def _definition(self, value: FunctionType | type) -> list[Any]:
         module = value.__module__ or "__main__"
@@ -81,8 +80,7 @@ class _CodeHasher(NumpyHasher):
             return name
         self.seen.add(id(value))
         self.modules.add(module)
-        root = module.partition(".")[0]
-        users = root == "__main__" or (root not in OWN_PACKAGES and not _is_library(root))
+        users = _is_users(module)
         if isinstance(value, type):
             members = {
                 k: v
@@ -93,7 +91,8 @@ class _CodeHasher(NumpyHasher):
         closure = [cell.cell_contents for cell in value.__closure__ or ()]
         if not users:
             return [name, value.__code__, closure]
-        return [name, value.__code__, closure, value.__defaults__, value.__kwdefaults__, self._globals(value)]
+        attached = [value.__defaults__, value.__kwdefaults__, vars(value)]
+        return [name, value.__code__, closure, attached, self._globals(value)]
 
     def _globals(self, function: FunctionType) -> dict[str, Any]:
         steps = [step for code in _nested(function.__code__) for step in dis.get_instructions(code)]
@@ -103,10 +102,15 @@ class _CodeHasher(NumpyHasher):
         # What is loaded from a user's module can differ from its source on disk.
         attributes = {step.argval for step in steps if step.opname in ("LOAD_ATTR", "LOAD_METHOD")}
         for name, module in list(read.items()):
-            root = module.__name__.partition(".")[0] if isinstance(module, ModuleType) else None
-            if root and root not in OWN_PACKAGES and not _is_library(root):
+            if isinstance(module, ModuleType) and _is_users(module.__name__):
                 read |= {f"{name}.{key}": vars(module)[key] for key in attributes & vars(module).keys()}
         return read
+
+
+def _is_wrapper(value: Any) -> bool:
+    """Whether a library has cached or compiled a function. A user's own wrapper may hold settings too."""
+    wraps = callable(value) and "__wrapped__" in getattr(value, "__dict__", ())
+    return wraps and not isinstance(value, FunctionType) and not _is_users(type(value).__module__)
 
 
 def _nested(code: CodeType) -> Iterator[CodeType]:
@@ -128,6 +132,11 @@ def _is_library(root: str) -> bool:
     origin = _origin(root)
     installed = origin is not None and bool({"site-packages", "dist-packages"} & set(origin.parts))
     return root not in OWN_PACKAGES and (root in sys.stdlib_module_names or installed)
+
+
+def _is_users(module: str) -> bool:
+    root = module.partition(".")[0]
+    return root == "__main__" or (root not in OWN_PACKAGES and not _is_library(root))
 
 
 def _reachable(modules: set[str]) -> set[Path]:

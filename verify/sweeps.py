@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
+from copy import deepcopy
 from functools import partial
 from itertools import product
 from math import prod
@@ -14,7 +15,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from verify.files import StrPath, write_whole
+from approx.files import StrPath, write_whole
 from verify.fingerprint import fingerprint
 from verify.store import Rows, open_store
 from verify.workers import as_finished
@@ -47,7 +48,8 @@ def sweep(
             and settings are unchanged.
         csv: A file to write the result to.
         progress: Show a bar with the time left. By default, when standard error is a terminal.
-        settings: A list, range or 1-D array is an axis of the grid. Any other value is passed as it is.
+        settings: A list, range or 1-D array is an axis of the grid. Any other value goes to every trial.
+            Each trial gets its own copy.
 
     Returns:
         A row for each result, in the grid's order, with the settings, `seed` and the trial's outputs.
@@ -140,7 +142,8 @@ def _cases(
 
 def _run(trial: Callable[..., Any], case: dict[str, Any]) -> Rows:
     try:
-        result = trial(**case)
+        # A worker gets copies. So must a trial run here, or a random generator would carry its state along.
+        result = trial(**deepcopy(case))
     except Exception as error:
         error.add_note(f"In the trial with {', '.join(f'{key}={value!r}' for key, value in case.items())}.")
         raise

@@ -1,8 +1,11 @@
 """Running calls on this machine's cores or on a Dask cluster, with the same numbers from either."""
 
+import os
 import sys
+import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
+from threading import Thread
 from typing import TypeVar
 
 import joblib
@@ -26,8 +29,25 @@ def as_finished(
 def _on_cores(calls: Sequence[Callable[[], T]], jobs: int) -> Iterator[tuple[int, T]]:
     workers = min(joblib.effective_n_jobs(jobs), len(calls))
     # One call to a batch, so that no finished result waits in a worker.
-    parallel = joblib.Parallel(n_jobs=workers, return_as="generator_unordered", batch_size=1)
+    parallel = joblib.Parallel(
+        n_jobs=workers,
+        return_as="generator_unordered",
+        batch_size=1,
+        initializer=_end_with,
+        initargs=(os.getpid(),),
+    )
     return parallel(joblib.delayed(_on_one_thread)(index, call) for index, call in enumerate(calls))
+
+
+def _end_with(parent: int) -> None:
+    """A killed process cannot stop its workers, which would go on computing, so each watches for that."""
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    Thread(target=watch, daemon=True).start()
 
 
 def _on_cluster(calls: Sequence[Callable[[], T]], scheduler: str) -> Iterator[tuple[int, T]]:

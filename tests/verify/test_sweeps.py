@@ -3,6 +3,7 @@ import signal
 import sqlite3
 import subprocess
 import sys
+import threading
 from contextlib import closing
 
 import numpy as np
@@ -98,9 +99,19 @@ CELL = """
 import functools
 DATA = [1.0]
 class Model:
-    def gain(self): return 2
+    def gain(self): return 2 * self.fixed() * self.shared()
+    @staticmethod
+    def fixed(): return 8
+    @classmethod
+    def shared(cls): return 9
+class Scaled:
+    def __init__(self, inner, factor): functools.update_wrapper(self, inner).factor = factor
+    def __call__(self): return self.factor * self.__wrapped__()
+def marked(): return marked.level
+marked.level = 0.11
+scaled = Scaled(marked, 0.01)
 @functools.cache
-def helper(): return 3
+def helper(): return 3 * scaled()
 def make(closed):
     def trial(x, f, default=4): return f(x) * DATA[0] * Model().gain() * helper() * default * closed
     return trial
@@ -108,7 +119,7 @@ trial, f = make(5), lambda x: x + 6
 """
 
 
-@pytest.mark.parametrize("number", ["1.0", "2", "3", "4", "5", "6"])
+@pytest.mark.parametrize("number", ["1.0", "2", "3", "4", "5", "6", "8", "9", "0.11", "0.01"])
 def test_no_change_to_what_a_trial_uses_meets_a_stale_result(tmp_path, number):
     def run(source):
         exec(source, names := {"__name__": "__main__"})
@@ -119,6 +130,35 @@ def test_no_change_to_what_a_trial_uses_meets_a_stale_result(tmp_path, number):
     after, expected = run(CELL.replace(number, "7"))
 
     assert after == expected != before
+
+
+def test_a_value_that_cannot_be_compared_is_refused_however_deep_it_lies(tmp_path):
+    source = "def helper(): return LOCK and SCALE\ndef trial(): return helper()"
+    exec(source, names := {"__name__": "__main__", "LOCK": threading.Lock(), "SCALE": 1})
+
+    with pytest.raises(ValueError, match="cannot be compared"):
+        verify.sweep(names["trial"], store=tmp_path / "trials.sqlite")
+
+
+def test_no_trial_sees_what_another_did_to_a_setting():
+    frame = verify.sweep(lambda rng, i: rng.random(), rng=np.random.default_rng(0), i=[1, 2])
+
+    assert frame["value"].tolist() == [np.random.default_rng(0).random()] * 2
+
+
+def test_workers_end_with_a_killed_sweep():
+    script = """
+import os, time, verify
+def trial(i, parent):
+    if i == 0:
+        os.kill(parent, 9)
+    time.sleep(100)
+verify.sweep(trial, i=[0, 1], parent=os.getpid(), jobs=2)
+"""
+    # The workers inherit the pipes, so these close only when the last of them has ended.
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=90)
+
+    assert done.returncode == -signal.SIGKILL
 
 
 def test_a_larger_grid_keeps_finished_trials_and_other_settings_do_not(tmp_path, capsys):
