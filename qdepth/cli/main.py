@@ -3,6 +3,7 @@
 import gc
 import importlib
 import pkgutil
+import traceback
 
 import typer
 
@@ -27,5 +28,9 @@ def main(arguments: list[str] | None = None) -> None:
     except (ValueError, OSError, ImportError) as error:
         named = isinstance(error, OSError) and error.filename is not None
         message = f"{error.filename}: {error.strerror}." if isinstance(error, OSError) and named else error
-        typer.echo(f"qdepth: {message}", err=True)
+        typer.echo(" ".join([f"qdepth: {message}", *getattr(error, "__notes__", ())]), err=True)
+        raise SystemExit(2) from None
+    except Exception:
+        # A fault in code, ours or a user's study. Python's own status, 1, would read as "violated".
+        traceback.print_exc()
         raise SystemExit(2) from None

@@ -5,6 +5,7 @@ import importlib
 import pkgutil
 import re
 import runpy
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -27,7 +28,7 @@ def names() -> list[str]:
 def get(name: str) -> Study:
     """A built-in study by name, or the `STUDY` of a user's Python file, which is run as a script is."""
     if name.endswith(".py"):
-        Path(name).stat()
+        sys.path.insert(0, str(Path(name).resolve(strict=True).parent))
         study = runpy.run_path(name, run_name="__study__").get("STUDY")
         if not isinstance(study, Study):
             raise ValueError(f"{name} must define STUDY = verify.Study(...).")

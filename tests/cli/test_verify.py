@@ -53,6 +53,23 @@ def test_a_violated_claim_has_status_one(cli):
     assert verify_own(cli, claimed=-0.9).status == 1
 
 
+def test_a_study_that_crashes_is_not_taken_for_a_violation_and_names_its_trial(cli):
+    crash, refusal = (verify_own(cli, source=STUDY.replace("(50, m)", size)) for size in ("typo", "-m"))
+
+    assert (crash.status, refusal.status) == (2, 2)
+    assert "NameError" in crash.err
+    assert "In the trial with m=16" in refusal.err
+
+
+def test_a_users_study_imports_the_modules_beside_it(cli, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    Path("mine").mkdir()
+    Path("mine/exponents.py").write_text("CLAIMED, CONTROL = -0.5, -1")
+    Path("mine/study.py").write_text(f"from exponents import CLAIMED, CONTROL\n{STUDY}")
+
+    assert cli("verify", "mine/study.py", "--jobs", 1).status == 0
+
+
 def test_nothing_holds_when_the_control_passes(cli):
     (row,) = verify_own(cli, control=-0.1).json["verdicts"]
 
