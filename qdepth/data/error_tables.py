@@ -24,9 +24,13 @@ def errors_by_seed(
     if len(runs.columns) == 1:
         raise ValueError(f"Sizes and errors must be different columns; both are {x!r}.")
     if seed is not None or find_column(frame, "seed") is not None:
-        runs["seed"] = column(frame, seed or "seed").to_numpy()
-    elif runs[x].duplicated().any():
-        _refuse_mixed_settings(frame.drop(columns=[find_column(frame, x), find_column(frame, y)]))
+        seeds = column(frame, seed or "seed")
+        # Runs that each have a seed of their own are independent, so any pairing across sizes is valid.
+        if not seeds.is_unique:
+            return by_seed(runs.assign(seed=seeds.to_numpy()), x, y)
+    _refuse_mixed_settings(
+        frame.drop(columns=[find_column(frame, x), find_column(frame, y)]), runs[x].to_numpy()
+    )
     return by_seed(runs, x, y)
 
 
@@ -41,10 +45,10 @@ def _matching(frame: pd.DataFrame, name: str, value: object) -> pd.DataFrame:
     return frame[kept]
 
 
-def _refuse_mixed_settings(others: pd.DataFrame) -> None:
+def _refuse_mixed_settings(others: pd.DataFrame, sizes: NDArray) -> None:
     """Rows of two methods at one size must not pass for two seeds."""
     for name, cells in others.items():
-        if 1 < cells.nunique() <= len(cells) / 2:
+        if cells.nunique() <= len(cells) / 2 and cells.groupby(sizes).nunique().max() > 1:
             raise ValueError(
                 f"Sizes repeat, and the column {name!r} varies. Name it as the seed column if it tells runs "
                 "apart, or select one of its values if it is a setting."

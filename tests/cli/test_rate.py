@@ -68,6 +68,14 @@ def test_two_methods_in_one_file_are_never_pooled(cli, runs):
         assert rate(cli, "--only", "method=Deep", "--json", file=file).json == rate(cli, "--json").json
 
 
+def test_runs_with_a_seed_each_and_a_column_that_follows_the_size_are_read(cli, runs):
+    runs.assign(seed=1000 + runs.index, width=2 * runs["m"]).to_csv("own.csv", index=False)
+    runs.assign(seed=runs.index, method=runs["seed"] % 2).to_csv("both.csv", index=False)
+
+    assert rate(cli, "--json", file="own.csv").json == rate(cli, "--json").json
+    assert "'method' varies" in rate(cli, file="both.csv").err
+
+
 def test_a_missing_error_is_inconclusive_and_named(cli, runs):
     runs.assign(error=runs["error"].mask(runs.index == 3)).to_csv("runs.csv", index=False)
 
