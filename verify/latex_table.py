@@ -114,12 +114,10 @@ def latex_table(header: Sequence[Cell], rows: Rows, numeric: Sequence[bool], cap
         for group in _groups(columns, keys, SIZES[size])
         for t in _tabulars(header, rows, group, SIZES[size])
     ]
-    if caption:
-        parts = (
-            cell_latex(part) if isinstance(part, Formula) else _spaced(part) for part in split_maths(caption)
-        )
-        blocks.append(r"\parbox{\linewidth}{\raggedright " + "".join(parts) + "}")
     body = "\\par\\medskip\n".join(blocks)
+    if caption:
+        note = "".join(cell_latex(p) if isinstance(p, Formula) else _spaced(p) for p in split_maths(caption))
+        body += "\\par\\nopagebreak\\medskip\n\\parbox{\\linewidth}{\\raggedright " + note + "}"
     opening = rf"\begingroup\centering{size}\setlength{{\tabcolsep}}{{{GAP / 2}em}}"
     return f"% Needs \\usepackage{{amsmath,booktabs}}\n\\par{opening}\n{body}\\par\\endgroup\n"
 
