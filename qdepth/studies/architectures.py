@@ -61,7 +61,8 @@ def measure(run: verify.Run) -> verify.Measurements:
     return {
         "m": sweep(budget=BUDGET, m=sizes),
         # Each budget gives the histogram a multiple of the known grid.
-        "budget": sweep(budget=run.pick([32, 800], [32, 800], [32, 128, 800, 3200]), m=2**16),
+        # None makes the shallow net wider than 256, beyond which the trainer would handicap it.
+        "budget": sweep(budget=run.pick([32, 800], [32, 800], [32, 128, 800, 1152]), m=2**16),
     }
 
 
