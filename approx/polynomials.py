@@ -28,6 +28,11 @@ class Mesh:
         return self.target.n_cells * np.array(self.splits)
 
     @property
+    def cut_axes(self) -> list[int]:
+        """The axes with more than one cell, and so with ramps inside [0, 1]."""
+        return np.flatnonzero(self.sides > 1).tolist()
+
+    @property
     def per_cube(self) -> int:
         """The number of cells in a cube."""
         return math.prod(self.splits)

@@ -1,7 +1,8 @@
-"""Find a jump or a pole inside a cube, which refining the grid would chase at great cost."""
+"""Find a jump or a pole, which refining the grid would chase at great cost."""
 
 import numpy as np
 
+from ..polynomials import CHUNK_POINTS, Mesh
 from ..targets import Target
 
 LINES = 16
@@ -10,12 +11,13 @@ HALVINGS = 44
 MARGIN = 1e-7
 
 
-def refuse_jumps(target: Target, row: int, least: float) -> None:
-    """Bisect the steepest step on lines across a cube. Refuse one above `least` that does not shrink."""
+def refuse_jumps(mesh: Mesh, cell: int, least: float) -> None:
+    """Bisect the steepest step on lines across a cell. Refuse one above `least` that does not shrink."""
+    target, row = mesh.target, cell // mesh.per_cube
     d, lines = target.dimension, np.arange(LINES)
     ends = np.random.default_rng(0).uniform(MARGIN, 1 - MARGIN, (2, LINES, d))
     ends[:, lines, lines % d] = [[MARGIN], [1 - MARGIN]]
-    start, stop = (target.cells[row] + ends) / target.n_cells
+    start, stop = (mesh.cells[cell] + ends) / mesh.sides
     x = np.linspace(start, stop, POINTS)
     values = target.on_cell(row, x.reshape(-1, d)).reshape(POINTS, LINES)
     k = np.argmax(np.abs(np.diff(values, axis=0)), axis=0)
@@ -33,3 +35,22 @@ def refuse_jumps(target: Target, row: int, least: float) -> None:
             f"x = ({', '.join(f'{c:.6g}' for c in a[found[0]])}). Pieces must be continuous: "
             "choose N so that jumps lie on faces of the grid."
         )
+
+
+def refuse_steps(target: Target, tol: float) -> None:
+    """Refuse a jump above `tol` across a face of a cube, which no sup error can get far below."""
+    d, s, rng = target.dimension, target.sparsity, np.random.default_rng(0)
+    rows = np.repeat(np.arange(s), np.clip(CHUNK_POINTS // (d * s), 1, LINES))
+    for axis, side in np.ndindex(d, 2):
+        position = rng.random((len(rows), d))
+        position[:, axis] = side
+        above = (target.cells[rows] + position) / target.n_cells
+        inner = (above[:, axis] > 0) & (above[:, axis] < 1)
+        above, below = above[inner], above[inner]
+        below[:, axis] = np.nextafter(below[:, axis], 0)
+        if (steps := np.abs(target(above) - target(below))).max(initial=0) > tol:
+            raise ValueError(
+                f"The target jumps by {steps.max():.3g} on a face of "
+                f"{target.cell_name(rows[inner][steps.argmax()])}. A ReLU network is continuous, so its sup "
+                "error is at least half the jump, however large it is. Use a finite p."
+            )

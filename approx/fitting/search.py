@@ -24,9 +24,10 @@ TRUNCATION_SHARES = (0.9, 0.75, 0.6, 0.45, 0.3, 0.15, 0.03)
 MAX_MONOMIALS = 3000
 MAX_CANCELLATION = 8
 """Monomials far larger than their sum make a network so steep that its error is slow to measure."""
-SUSPICIOUS_SPLITS = 64
+SUSPICIOUS_CELLS = 16
+"""A cube that needs this many cells is searched for a jump."""
 HARMLESS_JUMP = 8
-"""In budgets. A smaller jump is resolved well enough before the grid becomes suspiciously fine."""
+"""In budgets. A smaller jump is resolved well enough by a grid of moderate size."""
 
 
 class Unresolved(Exception):
@@ -92,25 +93,28 @@ class Expansion:
         return Mesh(self.mesh.target, tuple(splits))
 
 
-def smallest_design(mesh: Mesh, budget: float, *, refine: bool) -> Design:
-    """The best design on `mesh` or a finer one, for a root mean square error of `budget` on the support."""
+def smallest_design(mesh: Mesh, budget: float, copies: int) -> Design:
+    """The best design on `mesh` or a finer one, for a root mean square error of `budget` on the support.
+
+    The network will hold `copies` of the design for each axis that has more than one cell.
+    """
     d, q = len(mesh.splits), _nodes_per_axis(mesh.target)
     best, least, idle, worst_cube = None, float(MAX_SIZE), 0, 0
     while mesh.size * q**d <= MAX_SAMPLES and mesh.size * (d + 2) < least and idle <= d + 2:
+        factor = copies ** len(mesh.cut_axes)
         expansion = Expansion.of(mesh, q, budget)
         idle += best is not None
-        for candidate in expansion.designs(MAX_CANCELLATION * (1 if refine else 8)):
-            if (size := candidate.size) < least:
+        for candidate in expansion.designs(MAX_CANCELLATION * (8 if factor < copies else 1)):
+            if (size := factor * candidate.size) < least:
                 best, least, idle = candidate, size, 0
         far = False
         if best is None:
             residuals = expansion.residuals()
-            worst_cube = int(np.argmax(residuals)) // mesh.per_cube
-            if max(mesh.splits) >= SUSPICIOUS_SPLITS:
-                refuse_jumps(mesh.target, worst_cube, HARMLESS_JUMP * budget)
+            worst = int(np.argmax(residuals))
+            worst_cube = worst // mesh.per_cube
+            if mesh.per_cube >= SUSPICIOUS_CELLS:
+                refuse_jumps(mesh, worst, HARMLESS_JUMP * budget)
             far = bool(np.mean(residuals**2) > 100) and max(mesh.splits) >= 8
-        if not refine:
-            break
         mesh = expansion.refined(1.7 if far else 1.25)
     if best is None:
         raise Unresolved(worst_cube)

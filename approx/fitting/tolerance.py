@@ -9,10 +9,12 @@ from ..construction import Construction, norm_exponent, positive_number, require
 from ..distances import distance
 from ..layer import Layer, require_size
 from ..lookup import THINNEST_EXPONENT, cell_constants, invisible_ramp
+from ..network import ReluNetwork
 from ..polynomials import Mesh
 from ..targets import PiecewiseConstant, Target
 from .design import Design
-from .jumps import refuse_jumps
+from .jumps import refuse_jumps, refuse_steps
+from .medians import hide_ramps
 from .search import HARMLESS_JUMP, Unresolved, smallest_design
 
 ATTEMPTS = 12
@@ -25,20 +27,19 @@ def fit(target: Target, tol: float, p: float = 2) -> Construction:
 
     It chooses the grid on each axis, the monomials, the accuracy of each gate and the ramp width. A network
     is accepted when the upper end of its measured error is within `tol`. A piece that cannot be resolved,
-    as at an undeclared jump or a pole, is refused with the name of its cell.
+    as at an undeclared jump or a pole, is refused with the name of its cell. For p = infinity the target
+    must be continuous across faces too.
     """
     require_target(target)
     tol, p = positive_number(tol, "The tolerance"), norm_exponent(p)
-    if p == math.inf and target.n_cells > 1:
-        raise ValueError(
-            "With p = infinity, fit serves only N = 1. A ReLU network is continuous, so at a jump its sup "
-            "error is at least half the jump, however large it is. Use a finite p."
-        )
     zero = Construction([Layer(np.zeros((1, target.dimension)))], target=target, p=p, ramp=1.0)
-    if isinstance(target, PiecewiseConstant):
+    if isinstance(target, PiecewiseConstant) and (p < math.inf or target.n_cells == 1):
         return _fit_constant(target, tol, p) if _norms(target, p)[-1] > tol else zero
-    norm = distance(zero, target, p, rtol=0.02)
-    return _fit_smooth(target, tol, p, norm.value) if norm.upper > tol else zero
+    if (norm := distance(zero, target, p, rtol=0.02)).upper <= tol:
+        return zero
+    if p == math.inf:
+        refuse_steps(target, tol)
+    return _fit_smooth(target, tol, p, norm.value)
 
 
 def _norms(target: PiecewiseConstant, p: float) -> np.ndarray:
@@ -86,7 +87,7 @@ def _ramp_exponent(mesh: Mesh, height: float, allowance: float, p: float) -> flo
 
 def _fit_smooth(target: Target, tol: float, p: float, norm: float) -> Construction:
     """Search within a budget of predicted error, measure the result, and correct the budget."""
-    mesh = Mesh(target, (1,) * target.dimension)
+    mesh = cubes = Mesh(target, (1,) * target.dimension)
     if tol < ROUNDING_FLOOR * norm:
         raise ValueError(
             f"The tolerance {tol:g} is below what float64 can resolve: the target's norm is {norm:.2g}, "
@@ -98,11 +99,11 @@ def _fit_smooth(target: Target, tol: float, p: float, norm: float) -> Constructi
     safe, unsafe, previous = 0.0, math.inf, math.inf
     for _ in range(ATTEMPTS):
         try:
-            chosen = smallest_design(mesh, budget, refine=p < math.inf)
+            chosen = smallest_design(mesh, budget, copies=1 if p < math.inf else 3)
         except Unresolved as failure:
             if passed:
                 break
-            raise _refusal(target, failure.row, tol, p) from None
+            raise _refusal(target, failure.row, tol) from None
         net = _build(chosen, tol, p)
         ratio = _measured(net, tol) / tol
         if ratio <= 1:
@@ -110,7 +111,7 @@ def _fit_smooth(target: Target, tol: float, p: float, norm: float) -> Constructi
             safe = budget
         elif not passed and ratio > min(10, max(2, 0.8 * previous)) and p < math.inf:
             # The prediction is far off, so the nodes missed a feature. Start again from a finer grid.
-            refuse_jumps(target, _worst_cube(target, net), HARMLESS_JUMP * first_budget)
+            refuse_jumps(cubes, _worst_cube(target, net), HARMLESS_JUMP * first_budget)
             mesh = Mesh(target, tuple(2 * m + 1 for m in chosen.mesh.splits))
             budget, unsafe, previous = first_budget, math.inf, ratio
             continue
@@ -121,16 +122,18 @@ def _fit_smooth(target: Target, tol: float, p: float, norm: float) -> Constructi
         budget *= min(max(0.98 / max(ratio, 1e-9), 0.01), 30)
         budget = budget if safe < budget < unsafe else math.sqrt(safe) * math.sqrt(unsafe)
     if not passed:
-        raise _refusal(target, _worst_cube(target, net), tol, p)
+        raise _refusal(target, _worst_cube(target, net), tol)
     return min(passed, key=lambda candidate: candidate.nonzeros)
 
 
 def _build(chosen: Design, tol: float, p: float) -> Construction:
-    """The network, with ramps that take a small part of the tolerance. One cell alone has no ramp inside."""
+    """The network, with ramps that take a small part of the tolerance, or are hidden if p is infinite."""
     mesh, height = chosen.mesh, 32 * float(np.sum(np.abs(chosen.low) + 2 * chosen.radius))
-    wanted = _ramp_exponent(mesh, max(height, tol), tol / 10, p) if mesh.sides.max() > 1 else 0
+    wanted = _ramp_exponent(mesh, max(height, tol), tol / 10, p) if mesh.cut_axes and p < math.inf else 0
     ramp = invisible_ramp(mesh, wanted)
-    return Construction(chosen.layers(ramp), target=mesh.target, p=p, ramp=ramp)
+    net = ReluNetwork(chosen.layers(ramp))
+    net = net if p < math.inf else hide_ramps(net, mesh.cut_axes)
+    return Construction(net.layers, target=mesh.target, p=p, ramp=ramp)
 
 
 def _measured(net: Construction, tol: float) -> float:
@@ -149,11 +152,8 @@ def _worst_cube(target: Target, net: Construction | None) -> int:
     return int(np.argmax(np.abs(target(x) - (net(x) if net else 0)))) // shape[1]
 
 
-def _refusal(target: Target, row: int, tol: float, p: float) -> ValueError:
-    cause = (
-        "It may have a jump or a pole inside the cube, or vary too fast. Put jumps on faces of the grid, "
-        "or raise the tolerance."
-        if p < math.inf
-        else "With p = infinity one polynomial must serve the whole cube. Use a finite p or a larger tol."
+def _refusal(target: Target, row: int, tol: float) -> ValueError:
+    return ValueError(
+        f"The piece on {target.cell_name(row)} cannot be resolved to {tol:g}. It may have a jump or a pole "
+        "inside the cube, or vary too fast. Put jumps on faces of the grid, or raise the tolerance."
     )
-    return ValueError(f"The piece on {target.cell_name(row)} cannot be resolved to {tol:g}. {cause}")

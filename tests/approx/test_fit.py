@@ -1,3 +1,5 @@
+from fractions import Fraction
+
 import numpy as np
 import pytest
 
@@ -48,6 +50,36 @@ def test_the_tolerance_is_met(N, pieces, tol, p):
     assert plain_error(approx.fit(target, tol, p), target, p) <= 1.02 * tol
 
 
+@pytest.mark.parametrize(
+    ("N", "pieces"),
+    [
+        (1, {0: lambda x: 1 / (1 + 25 * (2 * x[:, 0] - 1) ** 2)}),
+        (2, dict.fromkeys(np.ndindex(2, 2), lambda x: 1 + np.abs(x - 0.5).prod(axis=1))),
+    ],
+    ids=["Runge", "kinks on faces"],
+)
+def test_the_sup_norm_is_met_inside_ramps_too(N, pieces):
+    target = approx.PiecewiseSmooth(N, pieces)
+
+    net = approx.fit(target, 0.01, np.inf)
+
+    # Half way up the ramps of the middle copy, on all axes at once, a single copy gives about 0.
+    faces = np.unique(net.layers[0].bias)
+    faces = faces[(faces > 0.1) & (faces < 0.9)][:12]
+    inside = [[Fraction(t) - Fraction(net.ramp) / 2] * target.dimension for t in faces]
+    assert len(inside) >= 3
+    assert np.abs(net.exact(inside).astype(float) - target(np.array(inside, dtype=float))).max() <= 0.01
+    assert plain_error(net, target, np.inf) <= 0.01
+
+
+@pytest.mark.parametrize("d", [2, 3])
+def test_a_curved_jump_is_refused_before_it_is_chased(d):
+    target = approx.PiecewiseSmooth(2, {(1,) * d: lambda x: 1.0 * (np.sum((x - 0.7) ** 2, axis=1) < 0.01)})
+
+    with pytest.raises(ValueError, match=r"cell \(1, 1.*has a jump"):
+        approx.fit(target, 0.01)
+
+
 @pytest.mark.parametrize("unit", [1e-200, 1e200])
 def test_the_unit_of_the_values_does_not_matter(unit):
     plain, scaled = (
@@ -77,7 +109,7 @@ def test_constant_targets_keep_the_cubes_and_the_depth_that_they_need(tol, depth
 
 
 def test_a_tolerance_above_the_norm_needs_no_weight():
-    assert approx.fit(RIPPLES, 1).nonzeros == 0
+    assert approx.fit(RIPPLES, 1).nonzeros == approx.fit(RIPPLES, 3, np.inf).nonzeros == 0
 
 
 @pytest.mark.parametrize(
@@ -97,7 +129,7 @@ def test_an_unresolvable_piece_is_named(piece):
     [
         (1e-300, 2, "below what float64"),
         (0, 2, "positive"),
-        (1e-3, np.inf, "finite p"),
+        (1e-3, np.inf, "jumps by .* on a face of cell .* finite p"),
         (1e-3, 0.5, "at least 1"),
     ],
 )
