@@ -7,6 +7,7 @@ from .constant_nets import two_layer as two_layer
 from .construction import Construction as Construction
 from .distances import Distance as Distance
 from .distances import distance as distance
+from .fitting.tolerance import fit as fit
 from .gates import Gate as Gate
 from .gates import identity as identity
 from .gates import maximum as maximum
@@ -16,11 +17,11 @@ from .gates import product as product
 from .gates import square as square
 from .layer import Layer as Layer
 from .network import ReluNetwork as ReluNetwork
+from .smooth_bound import DeepBound as DeepBound
+from .smooth_bound import deep_bound as deep_bound
+from .smooth_nets import DeepNetwork as DeepNetwork
+from .smooth_nets import deep as deep
 from .storage import load as load
 from .targets import PiecewiseConstant as PiecewiseConstant
 from .targets import PiecewiseSmooth as PiecewiseSmooth
 from .targets import Target as Target
-from .smooth_bound import DeepBound as DeepBound
-from .smooth_bound import deep_bound as deep_bound
-from .smooth_nets import deep as deep
-from .fitting.tolerance import fit as fit

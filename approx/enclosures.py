@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from functools import lru_cache, reduce
 from numbers import Real
 from typing import Any
@@ -14,8 +14,11 @@ from .expressions import coordinates, in_coordinates
 from .targets import PiecewiseConstant, PiecewiseSmooth, Target
 
 Interval = Any
+Known = dict[sympy.Expr, Interval]
 MAX_BOXES = 256
 """Cubes are cut into boxes, which tightens an enclosure, as long as there are at most this many in all."""
+OPERATION_ERROR = iv.mpf([-(2.0**-50), 2.0**-50])
+"""The relative error allowed to a float64 operation or library function, for each argument: 4 to 8 ulps."""
 
 
 class NotEnclosed(Exception):
@@ -26,7 +29,7 @@ def enclose_sup(target: Target) -> float | None:
     """B ≥ |f| everywhere, or None if interval arithmetic cannot give one."""
     if isinstance(target, PiecewiseConstant):
         return target.sup
-    return _largest(target, lambda piece: [[piece]])
+    return _largest(target, _enclose)
 
 
 def enclose_holder(target: Target, r: float) -> float | None:
@@ -37,9 +40,54 @@ def enclose_holder(target: Target, r: float) -> float | None:
     if isinstance(target, PiecewiseConstant):
         return 0.0
     u, d = math.ceil(r) - 1, target.dimension
-    # A finite enclosure of the piece itself rules out a pole or a jump that its derivatives hide.
-    slope = None if enclose_sup(target) is None else _largest(target, lambda piece: _gradients(piece, u, d))
+
+    def steepest(piece: sympy.Expr, box: Known) -> Interval:
+        # A finite enclosure of the piece itself rules out a pole or a jump that its derivatives hide.
+        _enclose(piece, box)
+        return max(
+            iv.sqrt(sum(_enclose(f, box) ** 2 for f in vector)).b for vector in _gradients(piece, u, d)
+        )
+
+    slope = _largest(target, steepest)
     return None if slope is None else slope * (math.sqrt(d) / target.n_cells) ** (u + 1 - r) * (1 + 1e-14)
+
+
+def enclose_rounding(target: Target) -> float | None:
+    """How far a piece computed in float64 can lie from its true value, or None."""
+    return 0.0 if isinstance(target, PiecewiseConstant) else _largest(target, _drift)
+
+
+def _drift(f: sympy.Expr, box: Known) -> Interval:
+    """Computed less true value: the arguments' drift, by the mean value theorem, and the last rounding."""
+    if f.is_Symbol:
+        return iv.mpf(0)
+    if not f.args:
+        # Generated code holds a number as it prints, which for a Float is to 15 digits.
+        computed = sympy.Rational(float(sympy.Rational(str(f)) if f.is_Number else f))
+        return _enclose(computed - (sympy.Rational(f) if f.is_Number else f), box)
+    drifts = [_drift(argument, box) for argument in f.args]
+    operation, slots, slopes = _operation(f, tuple(drift == 0 for drift in drifts))
+    near = {
+        slot: _enclose(argument, box) + drift * iv.mpf([0, 1])
+        for slot, argument, drift in zip(slots, f.args, drifts, strict=True)
+    }
+    size = sum(map(abs, near.values())) if f.is_Add else _enclose(operation, near)
+    carried = sum(_enclose(slope, near) * drift for slope, drift in zip(slopes, drifts, strict=True))
+    return carried + len(f.args) * size * OPERATION_ERROR
+
+
+@lru_cache(maxsize=4096)
+def _operation(
+    f: sympy.Expr, exact: tuple[bool, ...]
+) -> tuple[sympy.Expr, list[sympy.Expr], list[sympy.Expr]]:
+    """The last operation of `f` on stand-ins for its arguments; those; and its slope in each inexact one."""
+    slots = [a if e and a.is_Atom else sympy.Dummy(real=True) for a, e in zip(f.args, exact, strict=True)]
+    operation = f.func(*slots)
+    return (
+        operation,
+        slots,
+        [sympy.S.Zero if e else operation.diff(s) for s, e in zip(slots, exact, strict=True)],
+    )
 
 
 @lru_cache(maxsize=256)
@@ -50,8 +98,8 @@ def _gradients(piece: sympy.Expr, order: int, d: int) -> list[list[sympy.Expr]]:
     return [[f.diff(symbol) for symbol in x] for f in derivatives]
 
 
-def _largest(target: Target, vectors: Callable[[sympy.Expr], Sequence[Sequence[sympy.Expr]]]) -> float | None:
-    """The greatest length of any of the `vectors` of a piece, on its own cube."""
+def _largest(target: Target, quantity: Callable[[sympy.Expr, Known], Interval]) -> float | None:
+    """The greatest size that a quantity of any piece has on the boxes of its cube."""
     if not isinstance(target, PiecewiseSmooth):
         return None
     d, N, largest = target.dimension, target.n_cells, 0.0
@@ -60,14 +108,13 @@ def _largest(target: Target, vectors: Callable[[sympy.Expr], Sequence[Sequence[s
         if not isinstance(piece, sympy.Expr | Real):
             return None
         formula = piece if isinstance(piece, sympy.Expr) else sympy.Float(float(piece))
-        parts = vectors(in_coordinates(formula, d, target.cell_name(row)))
+        formula = in_coordinates(formula, d, target.cell_name(row))
         for corner in itertools.product(*(range(k * splits, (k + 1) * splits) for k in cell)):
             box = {x: iv.mpf([k, k + 1]) / (N * splits) for x, k in zip(coordinates(d), corner, strict=True)}
             try:
-                squares = [sum(_enclose(f, box) ** 2 for f in vector) for vector in parts]
+                largest = max(largest, float(abs(quantity(formula, box)).b))
             except (NotEnclosed, ValueError, ZeroDivisionError):
                 return None
-            largest = max(largest, *(float(iv.sqrt(square).b) for square in squares))
     return largest if largest < math.inf else None
 
 
@@ -107,7 +154,7 @@ _FUNCTIONS: Mapping[type, Callable[..., Interval]] = {
 }
 
 
-def _enclose(f: sympy.Expr, known: dict[sympy.Expr, Interval]) -> Interval:
+def _enclose(f: sympy.Expr, known: Known) -> Interval:
     """An interval that holds `f`. `known` starts as the box, and collects every part met on the way."""
     if f in known:
         return known[f]

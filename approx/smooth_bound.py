@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from .construction import positive_number
-from .enclosures import enclose_holder, enclose_sup
+from .enclosures import enclose_holder, enclose_rounding, enclose_sup
 from .grid import lattice
 from .smooth_nets import Blueprint, blueprint
 from .targets import Target
@@ -24,7 +24,7 @@ class DeepBound:
         fit: From replacing each piece by local polynomials.
         gates: From multiplying with ReLU gates.
         ramps: From the strips below the faces.
-        rounding: An allowance for float64 in the weights.
+        rounding: From float64, in the values of the pieces, in the weights and in running them.
         method: `proved` if c0 and the sup were given or enclosed, and `sampled` if one was estimated.
         c0: The Hölder constant used. None if the residual of the fit was sampled instead.
         sup: The bound on |f| used.
@@ -64,19 +64,21 @@ def deep_bound(
 
     `c0` is the constant of Lin et al., eq. (15), and `sup` bounds |f|. One that is not given is enclosed
     by interval arithmetic if the pieces are expressions, and otherwise estimated from samples.
-    A given one that the samples contradict is refused.
+    A given one that the samples contradict is refused. A piece that cannot be enclosed is taken to be
+    computed to within 2^-47 of `sup`.
     """
     plan = blueprint(target, smoothness, n, p, ramp)
     for name, value in (("c0", c0), ("sup", sup)):
         if value is not None and value != 0:
             positive_number(value, name)
+    given, drift = c0 is not None and sup is not None, enclose_rounding(target)
     c0 = enclose_holder(target, plan.r) if c0 is None else float(c0)
     sup = enclose_sup(target) if sup is None else float(sup)
     residual, largest = _sampled(plan)
     B, A, M = largest if sup is None else sup, plan.scales, plan.side
     reach = B + float(A[0])
-    rounding = 2.0**-50 * plan.kappa * (M + len(A)) * reach
     fit = residual if c0 is None else _fit_constant(plan) * c0 * (2.0 * M) ** -plan.r
+    rounding = _rounding(plan, B + fit, drift or 0.0)
     if largest > B + rounding:
         raise ValueError(f"sup = {B:g} is no bound on the target, which reaches {largest:g}.")
     if residual > fit + rounding:
@@ -87,7 +89,7 @@ def deep_bound(
     gates = float(A[1:].sum()) * float(plan.teeth) ** (-2 * plan.stages)
     ramps = reach * (3 * target.dimension * M * plan.ramp) ** (1 / plan.p)
     share = math.exp(target.log_volume / plan.p)
-    method: Literal["proved", "sampled"] = "sampled" if c0 is None or sup is None else "proved"
+    method: Literal["proved", "sampled"] = "proved" if given or None not in (c0, sup, drift) else "sampled"
     return DeepBound(share * fit, share * gates, share * ramps, share * rounding, method, c0, B)
 
 
@@ -97,6 +99,15 @@ def _fit_constant(plan: Blueprint) -> float:
     v = plan.r - u
     norm = math.sqrt(np.sum(2.0 ** np.count_nonzero(plan.indices, axis=1)))
     return (1 + norm) * d ** (u + v / 2) / math.prod(v + j for j in range(1, u + 1))
+
+
+def _rounding(plan: Blueprint, height: float, drift: float) -> float:
+    """The term for float64, given Taylor polynomials up to `height` and values off by `drift`."""
+    (K, d), q = plan.indices.shape, plan.degree + 1
+    # The floor covers underflow, and gates whose scale is too small to invert.
+    fitting = plan.kappa * (d * q**2 * plan.side + K) * max(height + drift, 1e-280)
+    running = (plan.teeth + plan.stages + d) * float(plan.scales[1:].sum())
+    return (1 + plan.kappa) * drift + 2.0**-45 * (fitting + running)
 
 
 def _sampled(plan: Blueprint) -> tuple[float, float]:

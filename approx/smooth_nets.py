@@ -6,6 +6,7 @@ docs/approximation.md gives the construction and derives its error bound.
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,6 +17,9 @@ from .lookup import THINNEST_EXPONENT, cell_constants, cell_table, invisible_ram
 from .polynomials import Mesh, chebyshev_basis, horner_tree
 from .targets import Target
 from .wiring import Form, Wiring
+
+if TYPE_CHECKING:
+    from .smooth_bound import DeepBound
 
 MAX_SMOOTHNESS = 32
 MAX_NODES = 1_000_000
@@ -89,12 +93,26 @@ class Blueprint:
         return scales
 
 
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class DeepNetwork(Construction):
+    """A network from `deep`, with the settings that its error bound needs."""
+
+    smoothness: float
+    n: float
+
+    def bound(self, *, c0: float | None = None, sup: float | None = None) -> "DeepBound":
+        """The explicit bound on this network's L^p error. `deep_bound` describes `c0` and `sup`."""
+        from .smooth_bound import deep_bound
+
+        return deep_bound(self.target, self.smoothness, self.n, self.p, ramp=self.ramp, c0=c0, sup=sup)
+
+
 def deep(
     target: Target, smoothness: float, n: float, p: float = 2, *, ramp: float | None = None
-) -> Construction:
+) -> DeepNetwork:
     """The network of Theorem 3. Its error falls like n^(-r/d) at a depth that does not depend on n.
 
-    It has O(sn) + o(nN^d) nonzeros and is exactly 0 away from the support. `deep_bound` bounds its error.
+    It has O(sn) + o(nN^d) nonzeros and is exactly 0 away from the support. `net.bound()` bounds its error.
 
     Args:
         target: The function to approximate.
@@ -110,7 +128,7 @@ def deep(
     else:
         signed = np.maximum(np.vstack([c.T, -c.T]), 0)
         layers = cell_table(plan.mesh, plan.ramp, signed, range(target.dimension)) + _horner_layers(plan)
-    return Construction(layers, target=target, p=plan.p, ramp=plan.ramp)
+    return DeepNetwork(layers, target=target, p=plan.p, ramp=plan.ramp, smoothness=plan.r, n=n)
 
 
 def blueprint(target: Target, smoothness: float, n: float, p: float, ramp: float | None) -> Blueprint:

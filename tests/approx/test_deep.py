@@ -103,6 +103,29 @@ def test_the_bound_for_a_slope_is_the_closed_form():
     assert (bound.c0, bound.sup, bound.value) == pytest.approx((3, 3, 0.15))
 
 
+@pytest.mark.parametrize("scale", [1e8, 1e17])
+def test_a_proved_bound_covers_a_formula_that_float64_computes_badly(scale):
+    # The piece is x1 to within 1/scale, but its computed values are off by up to scale·2^-53.
+    net = approx.deep(approx.PiecewiseSmooth(1, {0: scale * (sympy.exp(x1 / scale) - 1)}), 3, 64, p=1)
+    x = np.linspace(0, 1, 1001)
+
+    assert net.bound().method == "proved"
+    assert np.abs(net(x) - scale * np.expm1(x / scale)).mean() <= net.bound().value
+
+
+def test_the_rounding_term_covers_an_error_that_is_all_rounding():
+    target = approx.PiecewiseSmooth(999, {998: 999 * x1 - 998})
+    net, x = approx.deep(target, 8, 50, p=1), np.linspace(998 / 999, 1, 500)
+    bound = net.bound()
+
+    error = (
+        np.mean([abs(Fraction(y) - 999 * Fraction(t) + 998) for t, y in zip(x, net(x), strict=True)]) / 999
+    )
+
+    assert bound == approx.deep_bound(target, 8, 50, p=1)
+    assert bound.fit + bound.gates + bound.ramps < error <= bound.value
+
+
 def test_wide_ramps_are_covered_by_the_bound():
     target = approx.PiecewiseConstant([[0, 5], [-5, 5]])
     error = approx.distance(approx.deep(target, 2, 4, ramp=1 / 32), target, rtol=0.02)
