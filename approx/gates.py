@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from .calculus import pad
+from .construction import positive_number
 from .folding import Circuit, chord_gap, pieces_for, signed_product, signed_squares
 from .layer import MAX_SIZE, Array, Layer, real_array, whole_number
 from .network import ReluNetwork
@@ -151,9 +152,7 @@ def _chebyshev(coefficients: ArrayLike) -> Array:
 
 def _spendable(tol: float, rounding: float) -> float:
     """What is left of `tol` for the approximation, once rounding has had its part."""
-    if not 0 < tol < math.inf:
-        raise ValueError(f"tol must be a positive number; got {tol}.")
-    if tol < 2 * rounding:
+    if positive_number(tol, "tol") < 2 * rounding:
         raise ValueError(
             f"tol={tol:g} is below what float64 can promise here. Use tol={2.2 * rounding:.2g} or more."
         )

@@ -1,10 +1,13 @@
 """Refuse an export in float32 that would lose what the network was built to achieve."""
 
 import math
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from ..constant_nets import two_layer
 from ..construction import Construction
 from ..distances import distance
 from ..evaluator.kinks import cut_axes
@@ -12,6 +15,7 @@ from ..gates import Gate
 from ..layer import Array, Layer
 from ..network import ReluNetwork
 from ..passes import tile_points
+from ..targets import PiecewiseConstant
 
 # The share of its own error that a network may gain.
 SLACK = 0.02
@@ -31,6 +35,36 @@ def in_float32(net: ReluNetwork, tol: float | None) -> ReluNetwork:
     """
     if tol is not None and not tol > 0:
         raise ValueError(f"tol must be a positive number; got {tol}.")
+    try:
+        return _checked(net, tol)
+    except Loss as loss:
+        raise ValueError(f"{loss} {USE_FLOAT64}{loss.other_way or _wider_ramp(net, tol)}.") from None
+
+
+class Loss(Exception):
+    """What float32 would spoil, and a way round it besides float64."""
+
+    def __init__(self, what: str, other_way: str = "") -> None:
+        super().__init__(what)
+        self.other_way = other_way
+
+
+def _wider_ramp(net: ReluNetwork, tol: float | None) -> str:
+    """Advice to rebuild a two-layer network, only if the rebuilt one is accepted."""
+    if (
+        isinstance(net, Construction)
+        and isinstance(target := net.target, PiecewiseConstant)
+        and net.depth == 2
+    ):
+        for ramp in (SAFE_RAMP, 1e-4, 1e-3):
+            if net.ramp < ramp <= 1 / (target.dimension * target.n_cells):
+                with suppress(Loss):
+                    _checked(replace(two_layer(target, ramp), p=net.p), tol)
+                    return f", or build the two-layer network with ramp={ramp:g}"
+    return ""
+
+
+def _checked(net: ReluNetwork, tol: float | None) -> ReluNetwork:
     rounded = _rounded(net)
     if tol is not None:
         _require_change_below(tol, f"tol={tol:g}", net, rounded)
@@ -52,16 +86,16 @@ def _rounded(net: ReluNetwork) -> ReluNetwork:
     parts = [(layer.weight, layer.bias) for layer in net.layers]
     largest = max(np.abs(np.append(weight.data, bias)).max(initial=0) for weight, bias in parts)
     if largest > float(np.finfo(np.float32).max):
-        raise ValueError(f"A weight of size {largest:.2g} would overflow in float32. {_remedy(net)}")
+        raise Loss(f"A weight of size {largest:.2g} would overflow in float32.")
     return ReluNetwork([Layer(weight.astype(np.float32), bias.astype(np.float32)) for weight, bias in parts])
 
 
 def _require_change_below(allowed: float, why: str, net: ReluNetwork, rounded: ReluNetwork) -> None:
     if (change := _changes(net, rounded, _probes(net)).max()) > allowed:
         accept = f", or accept the change with tol={1.1 * change:.2g}" if change < math.inf else ""
-        raise ValueError(
-            f"float32 would change this network's values by up to {change:.2g}, which is more than {why}. "
-            f"{USE_FLOAT64}{accept}."
+        raise Loss(
+            f"float32 would change this network's values by up to {change:.2g}, which is more than {why}.",
+            accept,
         )
 
 
@@ -75,31 +109,21 @@ def _require_same_error(net: Construction, rounded: ReluNetwork) -> None:
     share = target.sparsity / target.n_cells**target.dimension
     after = max(errors) + _norm(_changes(rounded, rounded, points), net.p) * share ** (1 / net.p)
     if not after <= ((1 + SLACK) * before or DEFAULT_CHANGE * np.abs(net.layerwise(points)).max()):
-        raise ValueError(
-            f"float32 would raise this network's L^{net.p:g} error from {before:.3g} to about {after:.3g}. "
-            + _remedy(net)
+        raise Loss(
+            f"float32 would raise this network's L^{net.p:g} error from {before:.3g} to about {after:.3g}."
         )
 
 
 def _require_sound_ramps(net: Construction, rounded: ReluNetwork) -> None:
     """A face has no volume, but users evaluate there, and two cubes may both fire on it."""
-    if _has_thin_stored_ramps(net):
+    # Theorem 2's network stores both ends of a ramp as biases, so its ramps must be wider than a float.
+    if net.depth == 2 and net.ramp < SAFE_RAMP:
         points = _probes(net)
         if (change := _changes(net, rounded, points).max()) > SLACK * np.abs(net.layerwise(points)).max():
-            raise ValueError(
+            raise Loss(
                 f"float32 cannot hold ramps of width {net.ramp:g}: values at the faces would change by up to "
-                f"{change:.2g}. {_remedy(net)}"
+                f"{change:.2g}."
             )
-
-
-def _has_thin_stored_ramps(net: ReluNetwork) -> bool:
-    """Theorem 2's network stores both ends of a ramp as biases, so its ramps must be wider than a float."""
-    return isinstance(net, Construction) and net.depth == 2 and net.ramp < SAFE_RAMP
-
-
-def _remedy(net: ReluNetwork) -> str:
-    wider = f", or build the network with ramp={SAFE_RAMP:g} or wider" if _has_thin_stored_ramps(net) else ""
-    return f"{USE_FLOAT64}{wider}."
 
 
 def _changes(net: ReluNetwork, rounded: ReluNetwork, points: Array) -> Array:

@@ -113,11 +113,18 @@ def test_float32_refuses_thin_ramps_and_names_one_that_works(n_cells, ramp, tmp_
     with pytest.raises(ValueError, match="dtype='float64'") as refusal:
         steps(n_cells, ramp).save(path, dtype="float32")
     assert not path.exists()
-    safe = float(re.search(r"ramp=(\S+)", str(refusal.value))[1])
+    safe = float(re.search(r"ramp=(\S+)\.$", str(refusal.value))[1])
     net, x = steps(n_cells, safe), points(n_cells, safe).astype(np.float32)
     net.save(path, dtype=np.float32)
     # Each end of a ramp moves by at most 2^-25, on each of two axes, across jumps of at most 2.
     np.testing.assert_allclose(run_onnx(path, x), net(x), atol=8 * 2.0**-25 / safe)
+
+
+@pytest.mark.parametrize(("n_cells", "value"), [(200_000, 1.0), (3, 1e39), (3, 1e-50)])
+def test_float32_names_no_ramp_where_none_would_work(n_cells, value):
+    net = approx.two_layer(approx.PiecewiseConstant.from_cells(n_cells, {2 * n_cells // 3: value}), 1e-7)
+    with pytest.raises(ValueError, match=r"dtype='float64', which changes nothing\.$"):
+        net.to_torch("float32")
 
 
 def test_float32_is_judged_against_the_networks_own_error(tmp_path):
