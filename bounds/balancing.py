@@ -133,7 +133,6 @@ class _Balancer:
                 self.needed.append(_positive(base))
 
     def read(self, expr: sp.Expr) -> _Term:
-        self.require_positive(expr)
         found = powers(expr)
         exponent = found.pop(self.n, sp.S.Zero)
         logs = {base: found.pop(base) for base in list(found) if base.has(self.n)}
@@ -181,19 +180,23 @@ class _Balancer:
         """The term's coefficient times its logarithms at n = `at`, freed of constant powers inside."""
         factors = [(term.coefficient, ONE)]
         for call, weight in term.logs.items():
-            logarithm = apply(sp.log, self.plainest(substitute(call.args[0], {self.n: at})))
+            inside = substitute(call.args[0], {self.n: at})
+            logarithm = apply(sp.log, self.plainest(inside, may_invert=bool(weight.is_even)))
             if logarithm.is_number and not logarithm.is_positive:
                 raise self.refusal(call, "is not positive where the powers meet")
             self.needed += [] if logarithm.is_number else [_positive(logarithm)]
             factors.append((powers(logarithm), weight))
         return combine(*factors)
 
-    def plainest(self, inside: sp.Expr) -> sp.Expr:
-        """The positive power of a logarithm's argument in which one symbol, m if possible, is bare."""
+    def plainest(self, inside: sp.Expr, may_invert: bool) -> sp.Expr:
+        """The positive power of a logarithm's argument in which one symbol, m if possible, is bare.
+
+        Under an even power, as in log(h)^2, a negative power does as well.
+        """
         variables = {base: a for base, a in powers(inside).items() if not base.is_number}
         for base in sorted(variables, key=lambda base: (str(base) != "m", str(base))):
             if sign := self.assumptions.sign(variables[base]):
-                return product(combine((variables, sign / variables[base])))
+                return product(combine((variables, (1 if may_invert else sign) / variables[base])))
         return inside
 
     def result(self, expr: sp.Expr, choice: sp.Expr, quantity: str) -> Bound:
@@ -226,6 +229,8 @@ def balance(bound: Bound, tuned: str, assume: Iterable[str] | str) -> Balance:
     """See `Bound.balance`."""
     work = _Balancer(bound, tuned, assume)
     n, parts = work.n, work.expand(work.bound.expr)
+    for part in parts:
+        work.require_positive(part)
     constant = _gathered(part for part in parts if not part.has(n))
     terms = [work.read(part) for part in parts if part.has(n)]
     falling, rising = work.side(terms, -1), work.side(terms, 1)

@@ -170,7 +170,8 @@ def parse(text: str, name: str = "formula", conditions: Iterable[str] = ()) -> B
 
     `conditions` are inequalities in the same language. No text is ever run as code.
     """
-    from bounds.parsing import read, read_relation
+    from bounds.parsing import read, read_relations
 
     listed = [conditions] if isinstance(conditions, str) else conditions
-    return Bound(read(text), source="typed formula", conditions=tuple(map(read_relation, listed)), name=name)
+    relations = tuple(relation for chain in listed for relation in read_relations(chain))
+    return Bound(read(text), source="typed formula", conditions=relations, name=name)

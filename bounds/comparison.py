@@ -8,6 +8,7 @@ import sympy as sp
 
 from bounds import printing
 from bounds.bound import Bound
+from bounds.crossing import NoCrossing
 from bounds.growth import Growth, Term
 from bounds.monomials import powers, product
 from bounds.orders import uniform
@@ -28,7 +29,7 @@ class Comparison:
         ratio: The leading term of the winner over the loser; without a winner, of the first over the second.
         reason: Why, in a sentence.
         start: The least whole size from which the winner stays at or below the loser.
-            None until all other symbols are set.
+            None until all other symbols are set, or if it cannot be proved.
     """
 
     size: str
@@ -41,14 +42,10 @@ class Comparison:
     def __repr__(self) -> str:
         if self.winner is None or self.loser is None:
             return f"Neither wins for large {self.size}: {self.reason}."
-        start = (
-            ""
-            if self.start is None
-            else f"\nIt is at or below the other from {self.size} = {self.start:,} on."
-        )
-        return (
-            f"{_label(self.winner)} beats {_label(self.loser)} for large {self.size}: {self.reason}.{start}"
-        )
+        verdict = f"{_label(self.winner)} beats {_label(self.loser)} for large {self.size}: {self.reason}."
+        if self.start is None:
+            return verdict
+        return f"{verdict}\nIt is at or below the other from {self.size} = {printing.count(self.start)} on."
 
     def _repr_latex_(self) -> str:
         size = printing.latex(sp.Symbol(self.size))
@@ -83,6 +80,12 @@ def compare(
     ]
     if growing == [None, None]:
         raise ValueError(f"Neither bound depends on {size}.")
+    for found, bound in zip(growing, pair, strict=True):
+        if found is None and bound.free and bound.form != "typed":
+            raise ValueError(
+                f"{bound.name} does not depend on {size}; its symbols are {', '.join(bound.free)}. "
+                f"Set the one that grows to {size}."
+            )
     x = next(found[1] for found in growing if found)
     pair = [found[0] if found else bound for found, bound in zip(growing, pair, strict=True)]
     growth = Growth(x, Assumptions(assume, *pair))
@@ -105,7 +108,11 @@ def compare(
     )
     if order == 0:
         return Comparison(x.name, None, None, ratio, reason)
-    return Comparison(x.name, pair[0], pair[1], ratio, reason, _start(pair[0], pair[1], x.name))
+    try:
+        start = _start(pair[0], pair[1], x.name)
+    except NoCrossing:
+        start, reason = None, f"{reason}; from which {x.name} on could not be proved"
+    return Comparison(x.name, pair[0], pair[1], ratio, reason, start)
 
 
 def _with_values(pair: list[Bound], values: Mapping[str, Any]) -> list[Bound]:

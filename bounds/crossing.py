@@ -18,6 +18,7 @@ from bounds.numeric import PRECISE, Arithmetic, TooLarge, Undefined, run
 LARGEST = 10**1000
 MOST_RANGES = 1500
 INPUT = "x"
+_FOLDED_DIGITS = 400
 
 
 class NoCrossing(ValueError):
@@ -41,11 +42,15 @@ class Search:
 
     def __init__(self, build: Callable[[], tuple[Any, mp.mpf]], digits: int, strict: bool = False) -> None:
         self.digits, self.strict = digits, strict
-        self.at_precision = cache(lambda _digits: build())
+        self._built = cache(lambda digits: mp.workdps(digits)(build)())
         self.excess = cache(self._excess)
 
+    def _folded(self, x: int) -> tuple[Any, mp.mpf]:
+        """Folding many stages costs more than the search, so one generous precision serves most of it."""
+        return self._built(_FOLDED_DIGITS * math.ceil(self._digits_at(x) / _FOLDED_DIGITS))
+
     def _digits_at(self, x: int) -> int:
-        """Enough to tell x from x + 1, in steps so that the formula is seldom folded anew."""
+        """Enough to tell x from x + 1."""
         return self.digits + 64 * math.ceil(x.bit_length() / 3.3 / 64)
 
     def _tolerance(self, x: int) -> mp.mpf:
@@ -54,7 +59,7 @@ class Search:
     def _excess(self, x: int) -> mp.mpf:
         """How far the formula is above the level, relative to it. Infinite where it has no value."""
         with mp.workdps(self._digits_at(x)):
-            tree, level = self.at_precision(mp.mp.dps)
+            tree, level = self._folded(x)
             try:
                 return (run(tree, PRECISE, {INPUT: mp.mpf(x)}) - level) / (level or 1)
             except TooLarge:
@@ -73,8 +78,7 @@ class Search:
         return start + 1 if self.above(start) else start
 
     def _last_above(self) -> int:
-        with mp.workdps(self._digits_at(1)):
-            tree, level = self.at_precision(mp.mp.dps)
+        tree, level = self._folded(1)
         pending: list[tuple[int, int | None]] = [(1, None)]
         for _ in range(MOST_RANGES):
             if not pending:

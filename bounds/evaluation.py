@@ -105,11 +105,13 @@ def shares(bound: Bound, given: Mapping[str, Any]) -> list[float]:
         return [float(term / whole) for term in terms]
 
 
-def condition_trees(bound: Bound, values: Mapping[str, Value], inputs: Mapping[str, Node]) -> list[Any]:
-    """For each condition that involves an input, at each stage, its two sides and whether it is strict."""
+def condition_trees(
+    bound: Bound, values: Mapping[str, Value], inputs: Mapping[str, Node], only: sp.Rel | None = None
+) -> list[Any]:
+    """The smaller side, the larger side and the condition, at each stage of those that involve an input."""
     sides, numbers = [], {**precise(values), **inputs}
     for stated, needed in zip(bound.conditions, bound.condition_names, strict=True):
-        if needed <= set(numbers) and needed & set(inputs):
+        if only in (None, stated) and needed <= set(numbers) and needed & set(inputs):
             condition = alike(stated, {**values, **dict.fromkeys(inputs)}, bound)
             for stage in condition_stages(bound, condition, values) or ():
                 at = {j.name: mp.mpf(stage), **numbers}

@@ -29,9 +29,17 @@ class Term:
         exponents = tuple(tidy(a * by) for a in self.exponents)
         return Term(power(self.coefficient, by), exponents, self.exponential * by)
 
-    def expr(self, x: sp.Symbol) -> sp.Expr:
+    @property
+    def is_power_log(self) -> bool:
+        return bool(self.exponential == 0 and self.exponents[2] == 0)
+
+    def shape(self, x: sp.Symbol) -> sp.Expr:
+        """The term without its coefficient."""
         scale = zip((x, sp.log(x), sp.log(sp.log(x))), self.exponents, strict=True)
-        return self.coefficient * sp.exp(self.exponential) * sp.Mul(*(base**a for base, a in scale))
+        return sp.exp(self.exponential) * sp.Mul(*(base**a for base, a in scale))
+
+    def expr(self, x: sp.Symbol) -> sp.Expr:
+        return self.coefficient * self.shape(x)
 
 
 CONSTANT = Term(ONE)
@@ -157,6 +165,11 @@ class Growth:
         if (written_out := unroll(total)) is not None:
             return self.term(written_out)
         indices, last = [limit[0] for limit in total.limits], total.limits[-1][2]
+        if last.has(self.x):
+            raise ValueError(
+                f"The order in {self.x} is not worked out for a sum over {self.x} stages that has no closed "
+                f"form here. Evaluate it, or plot it against {self.x}."
+            )
         top = self.term(total.function)
         if sp.Tuple(*top.exponents, top.exponential).has(*indices):
             varying = sorted({item.base.name for item in sp.Tuple(*top.exponents).atoms(sp.Indexed)})

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import mpmath as mp
 import sympy as sp
 
-from bounds.stages import MOST_STAGES, each_stage, factorise
+from bounds.stages import MOST_STAGES, each_stage, factorise, stage_free_parts
 from bounds.symbols import PerStage
 
 Arithmetic = Mapping[str, Any]
@@ -108,13 +108,16 @@ def run(tree: Any, arithmetic: Arithmetic, inputs: Mapping[str, Any]) -> Any:
     return arithmetic[tree.operation](*(run(part, arithmetic, inputs) for part in tree.arguments))
 
 
-def fold(expr: sp.Basic, values: Mapping[str, Any]) -> Any:
+def fold(expr: sp.Basic, values: Mapping[Any, Any]) -> Any:
     """`expr` at mpmath's working precision: a number, or a `Node` if a value is an input.
 
-    A value is an mpf, an input node or, for a staged quantity, a list of mpf.
+    A value is an mpf, an input node or, for a staged quantity, a list of mpf. Its key is a name,
+    or a part of `expr` that has been folded already.
     """
     if expr.is_Symbol:
         return values[expr.name]
+    if (known := values.get(expr)) is not None:
+        return known
     if expr.is_Rational:
         return mp.mpf(expr.p) / expr.q if expr.q > 1 else mp.mpf(expr.p)
     if expr.is_Float or expr.is_NumberSymbol:
@@ -147,7 +150,7 @@ def stage_terms(total: sp.Sum, values: Mapping[str, Any]) -> list[Any]:
     count = int(fold(total.limits[-1][2], values))
     stages = each_stage(count, MOST_STAGES if parts.entangled == 1 else MOST_ENTANGLED_STAGES)
     constant, weight, terms = fold(parts.constant, values), mp.mpf(0), []
-    at = dict(values)
+    at = {**values, **{part: fold(part, values) for part in stage_free_parts(total)}}
     inner, outer = total.limits[0][0].name, total.limits[-1][0].name
     for stage in stages:
         at[inner] = at[outer] = mp.mpf(stage)

@@ -29,7 +29,8 @@ def uniform(bound: Bound, name: str) -> tuple[Bound, sp.Symbol]:
     return bound, x
 
 
-def _leading_term(bound: Bound, size: str, assume: Iterable[str] | str) -> tuple[Term, Growth]:
+def leading_term(bound: Bound, size: str, assume: Iterable[str] | str) -> tuple[Term, Growth]:
+    """The leading term as `size` grows, and the means to compare it with others."""
     bound, x = uniform(bound, size)
     growth = Growth(x, Assumptions(assume, bound))
     return growth.term(bound.expr), growth
@@ -37,21 +38,20 @@ def _leading_term(bound: Bound, size: str, assume: Iterable[str] | str) -> tuple
 
 def leading(bound: Bound, size: str, assume: Iterable[str] | str) -> Bound:
     """See `Bound.leading`."""
-    term, growth = _leading_term(bound, size, assume)
+    term, growth = leading_term(bound, size, assume)
     conditions = (*uniform(bound, size)[0].conditions, *growth.assumptions.stated)
     return replace(bound, expr=term.expr(growth.x), conditions=conditions)
 
 
 def exponents(bound: Bound, size: str, assume: Iterable[str] | str) -> tuple[sp.Expr, sp.Expr]:
     """See `Bound.exponents`."""
-    term, growth = _leading_term(bound, size, assume)
-    power, log_power, log_log_power = term.exponents
-    if term.exponential != 0 or log_log_power != 0:
-        shape = replace(bound, expr=replace(term, coefficient=sp.S.One).expr(growth.x))
+    term, growth = leading_term(bound, size, assume)
+    if not term.is_power_log:
+        shape = replace(bound, expr=term.shape(growth.x))
         raise ValueError(
             f"{bound.name} is of order {shape}, which is not a power of {size} times one of log {size}."
         )
-    return power, log_power
+    return term.exponents[0], term.exponents[1]
 
 
 def order(bound: Bound) -> Bound:
@@ -77,7 +77,7 @@ def complexity(bound: Bound, size: str, assume: Iterable[str] | str) -> Bound:
     """See `Bound.complexity`."""
     if "epsilon" in map(canonical, bound.free):
         raise ValueError(f"{bound.name} has an epsilon of its own; set it first.")
-    term, growth = _leading_term(bound, size, assume)
+    term, growth = leading_term(bound, size, assume)
     epsilon, one = symbol("epsilon"), sp.S.One
     question = f"Whether {bound.name} falls as {size} grows"
     if growth.assumptions.sign(term.coefficient) == -1:

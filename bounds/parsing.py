@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from decimal import Decimal
 from functools import cache
-from itertools import accumulate, takewhile
+from itertools import accumulate, pairwise, takewhile
 from typing import Any, NamedTuple
 
 import sympy as sp
@@ -28,8 +28,13 @@ _FUNCTIONS = {
     **{name + end: getattr(sp, name + end) for name in _CIRCULAR for end in ("", "h")},
     **{prefix + name: getattr(sp, "a" + name) for name in _CIRCULAR for prefix in ("a", "arc")},
 }
-_JOINED = r"[a-z][A-Z]\b"
-"""A small letter and a capital, as in nN, are two symbols."""
+_LATEX_BRACKETS = {
+    r"\{": "{",
+    r"\}": "}",
+    **{rf"\l{name}": f" {name}(" for name in ("ceil", "floor")},
+    **{rf"\r{name}": ")" for name in ("ceil", "floor")},
+}
+_LOOKS_LIKE_A_LOGARITHM = r"lg|[a-z]log[a-zA-Z]?|(log|poly)log[a-zA-Z]?|log_?[0-9]+[a-zA-Z]|log_[a-zA-Z]"
 _RELATIONS = {"<": sp.Lt, ">": sp.Gt, "<=": sp.Le, ">=": sp.Ge, "≤": sp.Le, "≥": sp.Ge}
 _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
 
@@ -39,8 +44,8 @@ def read(text: str) -> sp.Expr:
     return _Reader(text).read("formula")
 
 
-def read_relation(text: str) -> sp.Rel:
-    """The inequality that `text` stands for, such as `r > d/2`."""
+def read_relations(text: str) -> tuple[sp.Rel, ...]:
+    """The inequalities that `text` stands for, such as `r > d/2` or `1 < r < d`."""
     return _Reader(text).read("comparison")
 
 
@@ -67,6 +72,8 @@ class _Reader:
             raise ValueError(f"A formula is text such as 'm^(-1/3) log(m)'; got {text!r}.")
         raised = re.sub("[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]+", lambda match: f"^({match[0].translate(_SUPERSCRIPTS)})", text)
         self.text = re.sub(r"\s", " ", raised)
+        for command, bracket in _LATEX_BRACKETS.items():
+            self.text = self.text.replace(command, bracket.ljust(len(command)))
         self.spellings: dict[str, str] = {}
         self.letters: set[str] = set()
         self.depth = 0
@@ -128,8 +135,9 @@ class _Reader:
             raise self.error(at, f"powers and functions may be nested {DEEPEST_FUNCTIONS} deep at most.")
         return apply(function, *arguments)
 
-    def relation(self, left: Tree, sign: Token, right: Tree) -> sp.Rel:
-        return _RELATIONS[sign](self.value(left), self.value(right), evaluate=False)
+    def relations(self, *items: Any) -> tuple[sp.Rel, ...]:
+        links = zip(items[1::2], pairwise(map(self.value, items[::2])), strict=True)
+        return tuple(_RELATIONS[sign](*sides, evaluate=False) for sign, sides in links)
 
     def sum(self, first: Tree, *rest: Any) -> sp.Expr:
         return apply(sp.Add, self.value(first), *map(self.sign, rest[::2], rest[1::2]))
@@ -149,11 +157,11 @@ class _Reader:
         if others:
             rest = self.text[divisor.last.meta.end_pos : others[-1].last.meta.end_pos]
             raise self.ambiguity(slash, f"{top}/({under}{rest})", f"({top}/{under}){rest}")
-        if divisor.first.data in ("name", "raised") and re.match(_JOINED, under):
-            raise self.ambiguity(slash, f"{top}/({under})", f"({top}/{under[0]}) {under[1:]}")
-        # x^2/3 is usual, but nobody means (m^1)/2 by m^1/2.
-        bare = re.search(r"(\^|\*\*) *([-−] *[\d.]+|1)$", top)
-        if bare and divisor.first.data == "number":
+        # x^2/3 is usual, but nobody means (m^1)/2 by m^1/2, and few mean (m^-r)/d by m^-r/d.
+        bare = re.search(r"(\^|\*\*) *([-−] *[\d.]+|1)$", top) if divisor.first.data == "number" else None
+        if bare := bare or re.search(
+            r"(?<!\d)(\^)([-−][\w.]+)$", self.text[left.meta.start_pos : slash.start_pos]
+        ):
             raise self.ambiguity(slash, f"{top[: bare.start()]}^({bare[2]}/{under})", f"({top})/{under}")
         return self.quotient(slash, self.value(left), sign * divisor.value)
 
@@ -174,18 +182,28 @@ class _Reader:
             elif found and found[0].first.data == item.data == "number":
                 raise self.error(found[0].first, "two numbers follow each other; put * between them.")
             else:
+                if found and item.data == "raised":
+                    self.check_exponent_ends(item, found[0])
                 found.insert(0, _Factor(self.value(item), item, item))
         return found
 
+    def check_exponent_ends(self, power: Any, following: _Factor) -> None:
+        """Refuse 2^dN and n^-2r. A plain whole exponent, as in s^2N, ends where LaTeX ends it."""
+        base, caret, exponent = power.children
+        head, raised, rest = self.source(base), self.source(exponent), self.source(*following[1:])
+        touches = power.meta.end_pos == following.first.meta.start_pos and rest[0].isalpha()
+        if touches and head != "10" and re.fullmatch(r"[-−][\w.]+|[^\W\d]", raised):
+            raise self.ambiguity(caret, f"{head}^({raised}{rest})", f"{head}^{raised} {rest}")
+
     def unbracketed(self, head: Any, rest: list[_Factor]) -> list[_Factor]:
-        """`log m`, `log 2m` and `log^2(m)`: a function takes one factor, or a number and one factor."""
+        """`log m`, `log 2m` and `log^2(m)`: a function takes one factor; all but a root, a number too."""
         name, caret, exponent = head.children
         if not rest:
             raise self.error(name, f"{name} needs an argument, as in {name}(x).")
         plain = 1 + len(
             list(takewhile(lambda factor: factor.first.data not in ("function", "call"), rest[1:]))
         )
-        taken = min(plain, 2 if rest[0].first.data == "number" else 1)
+        taken = min(plain, 2 if rest[0].first.data == "number" and not re.search("(?i)sqrt|√", name) else 1)
         if taken < plain and rest[0].first.data != "group":
             near = self.source(rest[0].first, rest[taken - 1].last)
             far = self.source(rest[taken].first, rest[plain - 1].last)
@@ -196,6 +214,8 @@ class _Reader:
         return [_Factor(result, head, rest[taken - 1].last), *rest[taken:]]
 
     def call(self, name: Token, group: Tree) -> sp.Expr:
+        if name == r"\sqrt" and self.source(group).startswith("["):
+            raise self.error(name, "write a higher root as a power, such as m^(1/3).")
         return self.function(name, [self.value(argument) for argument in group.children])
 
     def function(self, token: Token, arguments: list[sp.Expr]) -> sp.Expr:
@@ -210,14 +230,7 @@ class _Reader:
         return self.quotient(token, self.nested(token, sp.log, arguments[0]), apply(sp.log, base))
 
     def raised(self, base: Tree, caret: Token, exponent: Tree) -> sp.Expr:
-        """In nN^d the power belongs to N alone."""
-        lower, upper, outside = self.value(base), self.value(exponent), sp.S.One
-        if re.fullmatch(_JOINED, letters := self.source(base)):
-            outside, lower = map(self.symbol, letters)
-        if joined := re.fullmatch(f"[-−]?({_JOINED})", letters := self.source(exponent)):
-            head = self.source(base)
-            raise self.ambiguity(caret, f"{head}^({letters})", f"{head}^{letters[:-1]} {joined[1][1]}")
-        return outside * self.nested(caret, sp.Pow, lower, upper)
+        return self.nested(caret, sp.Pow, self.value(base), self.value(exponent))
 
     def group(self, inside: Tree, *others: Tree) -> sp.Expr:
         if others:
@@ -235,30 +248,32 @@ class _Reader:
         greek = canonical(re.split("[0-9_]|prime", name)[0]) in GREEK.values()
         if name == "pi":
             return sp.pi
+        if name.lower() in ("inf", "infinity", "oo", "nan"):
+            raise self.error(token, f"{token} is not a finite number; use a large one.")
         if not name.isascii():
             raise self.error(token, f"{token} looks like a Latin letter; use that.")
         if token[0] == "\\" and not greek:
             raise self.error(token, f"{token} is not a known letter or function.")
-        if re.fullmatch(_JOINED, name):
-            return self.symbol(name[0]) * self.symbol(name[1])
-        if name.isalpha() and len(name) > 1 and not greek and "'" not in token:
-            self.check_word(token)
-        return self.symbol(name)
-
-    def check_word(self, word: Token) -> None:
-        """Refuse a run of letters that could be a product, or a function that we lack."""
-        if self.text[word.end_pos :].startswith("("):
+        is_word = name.isalpha() and len(name) > 1 and not greek and "'" not in token
+        if (is_word or name == "Gamma") and self.text[token.end_pos :].startswith("("):
             known = ", ".join(sorted([*_FUNCTIONS, "sqrt"]))
-            raise self.error(word, f"{word} is not one of the functions {known}. For a product write *.")
-        if call := re.fullmatch("(log|ln|sqrt)([a-zA-Z])", word):
-            raise self.error(word, f"write {call[1]}({call[2]}).")
-        shared = [letter in self.letters for letter in word]
-        if all(shared) or (len(word) == 2 and any(shared)):
-            remedy = f"Write {' '.join(word)} for a product, or {word[0]}_{word[1:]} for one name."
-            raise self.error(word, f"{word} is ambiguous. {remedy}")
-
-    def symbol(self, name: str) -> sp.Symbol:
+            raise self.error(token, f"{token} is not one of the functions {known}. For a product write *.")
+        if not greek:
+            self.check_word(token)
         return symbol(self.spellings.setdefault(canonical(name), name))
+
+    def check_word(self, token: Token) -> None:
+        """Refuse a run of letters that could be a product, or a function without its brackets."""
+        if call := re.fullmatch("(log|ln|sqrt)([a-zA-Z])", token):
+            raise self.error(token, f"write {call[1]}({call[2]}).")
+        if re.fullmatch(_LOOKS_LIKE_A_LOGARITHM, token):
+            raise self.error(token, "write logarithms as in n log(m), log2(m), log(log(m)) or log(m)/log(b).")
+        word = token.partition("_")[0]
+        shared = [letter in self.letters for letter in word]
+        unspeakable = len(word) == 2 or word.isupper() or not re.search("[aeiou]", word)
+        if word.isalpha() and len(word) > 1 and (all(shared) or (unspeakable and any(shared))):
+            remedy = f"Write {' '.join(word)} for a product, or {word[0]}_{word[1:]} for one name."
+            raise self.error(token, f"{word} is ambiguous. {remedy}")
 
 
 def _height(expr: sp.Basic) -> int:

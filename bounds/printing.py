@@ -42,6 +42,11 @@ def number(value: Any, digits: int = 6) -> str:
     )
 
 
+def count(whole: int) -> str:
+    """A sample size: every digit while a reader can take them in."""
+    return f"{whole:,}" if whole < 10**18 else f"{number(whole)} (rounded)"
+
+
 def _rank(factor: sp.Expr) -> int:
     """Numbers, constants, powers of symbols, then functions, brackets and sums."""
     base = factor.as_base_exp()[0]
@@ -114,6 +119,11 @@ def _is_word(expr: sp.Expr) -> bool:
 class _Text(StrPrinter):
     def _print_Add(self, total: sp.Add, order: Any = None) -> str:
         return _joined([self._print(term) for term in _terms(total)])
+
+    def _print_Symbol(self, name: sp.Symbol) -> str:
+        """k_{t+1} keeps its braces, or it would read as k_t plus 1."""
+        head, _, subscript = name.name.partition("_")
+        return name.name if re.fullmatch(r"\d*|[a-zA-Z]\w*", subscript) else f"{head}_{{{subscript}}}"
 
     def _product(self, factors: list[sp.Expr]) -> str:
         words = [f"({self._print(f)})" if f.is_Add or f.is_Mul else self._print(f) for f in factors]

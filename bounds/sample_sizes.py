@@ -1,10 +1,11 @@
 """How many samples: the least whole number from which a bound applies and stays small enough."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import Any
 
 import mpmath as mp
+import sympy as sp
 
 from bounds import printing
 from bounds.assignment import Value, alike, expression, precise, show
@@ -13,7 +14,7 @@ from bounds.crossing import INPUT, NoCrossing, Search
 from bounds.evaluation import condition_trees, decades, settle
 from bounds.numeric import Node, Undefined, fold
 from bounds.orders import variable
-from bounds.symbols import canonical
+from bounds.symbols import canonical, symbol
 
 _SPARE_DIGITS = 30
 _INPUT = Node("input", (INPUT,))
@@ -32,7 +33,7 @@ def samples(bound: Bound, size: str, epsilon: Any, given: Mapping[str, Any]) -> 
     name = variable(bound, size).name
     if name == bound.stages:
         raise ValueError(f"{name} counts the stages of {bound.name}, and cannot be solved for.")
-    expr = alike(bound.expr, {**values, name: None}, bound)
+    expr = _one_exponential(alike(bound.expr, {**values, name: None}, bound), symbol(name))
     digits = _SPARE_DIGITS + min(1000, max(map(decades, [level, *values.values()])))
 
     def build() -> tuple[Any, mp.mpf]:
@@ -50,32 +51,46 @@ def samples(bound: Bound, size: str, epsilon: Any, given: Mapping[str, Any]) -> 
     return least
 
 
+def _one_exponential(expr: sp.Expr, x: sp.Symbol) -> sp.Expr:
+    """2^m exp(-m) as exp(m log 2 - m). Apart, one factor overflows as the other vanishes."""
+    factors = [factor.as_base_exp() for factor in sp.Mul.make_args(expr)]
+    steep = [(base, power) for base, power in factors if power.has(x) and base.is_number]
+    if len(steep) < 2:
+        return expr
+    rest = (factor for factor in sp.Mul.make_args(expr) if factor.as_base_exp() not in steep)
+    return sp.Mul(*rest, sp.exp(sp.Add(*(power * sp.log(base) for base, power in steep)), evaluate=False))
+
+
 def least_valid(bound: Bound, name: str, values: Mapping[str, Value]) -> int:
     """The least whole value of `name` from which all the bound's conditions hold."""
     digits = _SPARE_DIGITS + min(1000, max(map(decades, values.values()), default=0))
-    sides: Callable[[], list[Any]] = partial(condition_trees, bound, values, {name: _INPUT})
-    with mp.workdps(digits):
-        distinct = {side: index for index, side in enumerate(sides())}
     least = 1
-    for (_, _, condition), index in distinct.items():
+    for condition, needed in zip(bound.conditions, bound.condition_names, strict=True):
+        if name not in needed:
+            continue
+        sides = partial(condition_trees, bound, values, {name: _INPUT}, only=condition)
         # With a positive larger side, the condition is that a ratio is at most 1.
-        searches = [Search(partial(_ratio, sides, index), digits, condition.rel_op in ("<", ">"))]
+        searches = [Search(partial(_ratio, sides), digits, condition.rel_op in ("<", ">"))]
         if not condition.gts.is_positive:
-            searches.append(Search(partial(_negated, sides, index), digits, strict=condition.lts != 0))
+            searches.append(Search(partial(_negated, sides), digits, strict=condition.lts != 0))
         try:
             least = max(least, *(search.first_settled() for search in searches))
         except NoCrossing:
-            needed = printing.text(condition)
             raise ValueError(
-                f"{bound.name} needs {needed}, which does not hold for all large {name}."
+                f"{bound.name} needs {printing.text(condition)}, which does not hold for all large {name}."
             ) from None
     return least
 
 
-def _ratio(sides: Callable[[], list[Any]], index: int) -> tuple[Any, mp.mpf]:
-    smaller, larger, _ = sides()[index]
-    return Node("Mul", (smaller, Node("Pow", (larger, mp.mpf(-1))))), mp.mpf(1)
+def _ratio(sides: Callable[[], list[Any]]) -> tuple[Any, mp.mpf]:
+    ratios = (Node("Mul", (smaller, Node("Pow", (larger, mp.mpf(-1))))) for smaller, larger, _ in sides())
+    return _worst_stage(ratios), mp.mpf(1)
 
 
-def _negated(sides: Callable[[], list[Any]], index: int) -> tuple[Any, mp.mpf]:
-    return Node("Mul", (mp.mpf(-1), sides()[index][1])), mp.mpf(0)
+def _negated(sides: Callable[[], list[Any]]) -> tuple[Any, mp.mpf]:
+    return _worst_stage(Node("Mul", (mp.mpf(-1), larger)) for _, larger, _ in sides()), mp.mpf(0)
+
+
+def _worst_stage(trees: Iterable[Node]) -> Any:
+    """There is none if the condition has a symbol that was left unset."""
+    return Node("Max", distinct) if (distinct := tuple(set(trees))) else mp.mpf(-1)

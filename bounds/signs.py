@@ -23,15 +23,13 @@ class Assumptions:
         given = {canonical(name): value for bound in about for name, value in bound.given.items()}
         own = {canonical(name): symbol(name) for bound in about for name in bound.free}
         known = {name: value for name, value in given.items() if not isinstance(value, tuple)} | own
-        for text in [assume] if isinstance(assume, str) else assume:
-            relation = parse("1", conditions=text).conditions[0]
-            relation = substitute(
-                relation, {x: known.get(canonical(x.name), x) for x in relation.free_symbols}
-            )
+        for typed in parse("1", conditions=assume).conditions if assume else ():
+            relation = substitute(typed, {x: known.get(canonical(x.name), x) for x in typed.free_symbols})
             sign = self.sign(relation.gts - relation.lts)
             if sign == -1 or (sign == 0 and relation.rel_op in ("<", ">")):
                 raise ValueError(
-                    f"The assumption {text} contradicts the values, conditions or other assumptions."
+                    f"The assumption {printing.text(typed)} contradicts the values, conditions "
+                    "or other assumptions."
                 )
             self.stated += (relation,) if relation.free_symbols else ()
 

@@ -54,6 +54,20 @@ def factorise(total: sp.Sum) -> Factors:
     return Factors(*(sp.Mul(*group) for group in groups))
 
 
+@lru_cache(maxsize=256)
+def stage_free_parts(total: sp.Sum) -> tuple[sp.Basic, ...]:
+    """The largest parts of the summand that are the same at every stage."""
+    indices = [limit[0] for limit in total.limits]
+    found, walk = [], sp.preorder_traversal(total.function)
+    for part in walk:
+        if isinstance(part, sp.Indexed):
+            walk.skip()
+        elif not part.has(*indices):
+            found.append(part)
+            walk.skip()
+    return tuple(found)
+
+
 def close(summand: sp.Expr, *limits: sp.Tuple, power: Power) -> sp.Expr:
     """The sum with its constant factors in front, and in closed form if its stages are alike."""
     constant, rest = summand.as_independent(*(limit[0] for limit in limits), as_Add=False)

@@ -22,7 +22,7 @@ MEANINGS = {
     "pmin": "the least positive probability of a cell",
     "osc": "the largest oscillation of Q* within a cell",
     "eta": "the mean excess of the fit's training loss over the comparator's; 0 for least squares",
-    "E": "the log covering number of each stage's class at radius (T-t+1) U/(K m)",
+    "E": "the log covering number of each stage's class at radius (T-t+1) U/(K m), on any set of points",
     "K": "the number of actions",
     "V": "the pseudo-dimension of the class",
     "L": "the number of layers, with the output layer",

@@ -76,7 +76,8 @@ def corollary1() -> Forms:
         printed=Version(C * total(t), "The bracket carries the index t, where Theorem 1 has j."),
         corrected=Version(
             C * sp.sqrt(mu) * total(j),
-            "Repaired with the index j and the factor sqrt(mu). It follows from theorem1 and eq14.",
+            "Repaired with the index j and the factor sqrt(mu). It follows from theorem1 and eq14, and C "
+            "also depends on the constant of eq14.",
         ),
         conditions=SAMPLED,
         also="U",
@@ -184,7 +185,7 @@ def theorem5() -> Forms:
             C * J * sp.sqrt(mu) * total(r_[j]),
             "Repaired with sqrt(mu) and r_j, for samples so large that every n_t is at least 1. "
             + PREMISES
-            + "C depends on the pieces.",
+            + "C depends on the pieces, and so on their Hölder constant c0.",
             (*at_least(2, p, m), *at_least(N_[j] ** (widest + 2 * d_[j] / p), m * s_[j] ** 2)),
         ),
         conditions=(*SAMPLED, *at_least(1, p, N_[j]), *at_most(N_[j] ** d_[j], s_[j])),

@@ -92,9 +92,15 @@ ENTRIES: dict[str, Entry] = {
     "fqe": fqe,
     "kappa": kappa,
     "cnn_blocks": _cnn(
-        "number of blocks M", C * K ** (d / (2 * alpha + d)), "It balances M^(-2 alpha/d) and M/K."
+        "number of blocks M",
+        C * K ** (d / (2 * alpha + d)),
+        "The slides say M layers; we read blocks. It balances M^(-2 alpha/d) and M/K.",
     ),
-    "cnn_depth": _cnn("layers in a block L", C * (sp.log(K) + D), "Quoted, and not checked here."),
+    "cnn_depth": _cnn(
+        "layers in a block L",
+        C * (sp.log(K) + D),
+        "The slides say L filters in each of M layers. Quoted, and not checked here.",
+    ),
     "cnn_channels": _cnn("number of channels J", C * D, "Quoted, and not checked here."),
     "cnn_magnitude": _cnn("largest output V", H, "It presumes rewards of size at most 1."),
     **{entry.__name__: entry for entry in (murphy, stone, ope_lower)},

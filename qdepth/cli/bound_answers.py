@@ -76,9 +76,8 @@ def answer(statement: str, form: str | None, question: Question) -> Reply:
         # The values go in at full precision, since `subs` rounds awkward powers to 50 digits.
         asked, values = (stated, mine) if question.balance is None else (bound, {})
         least = asked.samples(question.solve, question.epsilon, **values)
-        reply.add(
-            "", f"At or below {question.epsilon} from {question.solve} = {_count(least)} on.", samples=least
-        )
+        found = f"At or below {question.epsilon} from {question.solve} = {printing.count(least)} on."
+        reply.add("", found, samples=least)
     if other is not None:
         other = other.subs(**theirs)
     if other is not None and question.plot is None:
@@ -125,10 +124,6 @@ def _settings(bound: Bound) -> str:
     return ", ".join(f"{name} = {show(value)}" for name, value in bound.given.items())
 
 
-def _count(number: int) -> str:
-    return f"{number:,}" if number < 10**18 else f"{printing.number(number)} (every digit is in --json)"
-
-
 def _json_number(value: Any) -> float | str:
     """Text where the value is beyond floats, which is all that most JSON readers hold."""
     return value if isinstance(value, float) else printing.number(value, 15)
@@ -168,13 +163,7 @@ def _balance(bound: Bound, question: Question, reply: Reply) -> Bound:
 
 def _compare(bound: Bound, other: Bound, question: Question, reply: Reply) -> None:
     found = bounds.compare(bound, other, question.order or "m", question.assume)
-    winner = (
-        None
-        if found.winner is None
-        else found.winner.text()
-        if found.winner.name == "formula"
-        else found.winner.name
-    )
+    winner = found.winner and (found.winner.text() if found.winner.name == "formula" else found.winner.name)
     fields = {"winner": winner, "reason": found.reason, "ratio": found.ratio.text(), "start": found.start}
     reply.add("", repr(found), comparison=fields)
 

@@ -193,3 +193,41 @@ def test_unknown_constants_leave_equal_orders_undecided():
     assert bounds.compare("1/m", "1/(m + 1)").reason == "their ratio tends to 1"
     with pytest.raises(ValueError, match="not positive"):
         bounds.compare(get("corollary2", "printed"), "murphy", mu=2, T=2, N=2)
+
+
+def test_an_open_sum_over_stages_is_not_taken_for_a_constant_in_their_number():
+    with pytest.raises(ValueError, match="no closed form"):
+        get("R4").exponents("T", e="t")
+    assert get("R4").exponents("T", e=1) == (1, 0)
+
+
+def test_a_negative_constant_term_is_not_balanced():
+    # At A = B = 1 the minimum is 1, where the meeting of the powers less 1 is 0.
+    with pytest.raises(ValueError, match="negative"):
+        parse("A/n + B n - 1").balance("n")
+
+
+def test_an_even_power_of_a_logarithm_may_hold_a_small_symbol():
+    written, inverted = (parse(f"h^2 + log({h})^2/(m h)").balance("h").rate for h in ("h", "1/h"))
+    assert written.evaluate(m=1e8) == pytest.approx(inverted.evaluate(m=1e8))
+
+
+def test_two_exponentials_cross_where_whole_numbers_say():
+    start = max(size for size in range(1, 500) if size**5 * 2**size > 3**size) + 1
+    assert bounds.compare("2^(-m)", "m^5 3^(-m)").start == start
+
+
+def test_a_winner_is_named_even_if_its_start_cannot_be_proved():
+    found = bounds.compare("(1 + 1/m)^m/m", "1/sqrt(m)")
+    assert (found.loser.text(), found.start) == ("m^(-1/2)", None)
+    assert "could not be proved" in found.reason
+
+
+def test_a_statement_with_another_sample_size_is_not_compared_as_a_constant():
+    with pytest.raises(ValueError, match="fqe does not depend on m"):
+        bounds.compare("fqe", "stone")
+    assert bounds.compare("fqe", "stone", K="m", alpha="2r").winner.name == "fqe"
+
+
+def test_an_assumption_may_be_a_chain():
+    assert bounds.compare("m^(-a)", "m^(-c)", assume="c < b < a").winner.text() == "m^(-a)"

@@ -40,6 +40,8 @@ m, n, N, d, r, s, p, mu, K = sp.symbols("m n N d r s p mu K", positive=True)
         ("max(m, n, 1) min(d, r)", sp.Max(m, n, 1) * sp.Min(d, r)),
         ("sin(2 pi m) + abs(n - 1)", sp.sin(2 * sp.pi * m) + abs(n - 1)),
         (r"$\frac{\mu \cdot N^{d}}{\sqrt{m}} \log\left(m\right)$", mu * N**d / sp.sqrt(m) * sp.log(m)),
+        (r"\max\{d, r\} \left\lceil m \right\rceil", sp.Max(d, r) * sp.ceiling(m)),
+        ("s^2N + 10^-3m + 10^-3/n", s**2 * N + m / 1000 + 1 / (1000 * n)),
     ],
 )
 def test_a_formula_reads_as_it_would_in_a_paper(text, expected):
@@ -54,11 +56,17 @@ def test_a_formula_reads_as_it_would_in_a_paper(text, expected):
         ("E*I*m", {"E", "I", "m"}),
         ("lambda*beta/(1-gamma)", {"lambda", "beta", "gamma"}),
         ("C_0 C0 D_max N_{t+1} ε eps width", {"C_0", "D_max", "N_t+1", "epsilon", "width"}),
+        (r"\log(mN_j) 2dC_0s \log D_{\max}", {"m", "N_j", "d", "C_0", "s", "D_max"}),
     ],
 )
 def test_every_name_is_a_plain_positive_symbol(text, names):
     symbols = bounds.parse(text).expr.free_symbols
     assert symbols == {sp.Symbol(name, positive=True) for name in names}
+
+
+def test_the_echo_keeps_a_subscript_apart_from_a_sum():
+    bound = bounds.parse("k_{t+1} C_{2d} + k_t")
+    assert bounds.parse(bound.text()).expr == bound.expr
 
 
 def test_any_spelling_of_a_name_sets_it():
@@ -81,12 +89,17 @@ def test_python_is_refused_and_never_run(text, tmp_path, monkeypatch):
     [
         ("1/2r", ["1/(2r)", "(1/2)r"]),
         ("1/m log(m)", ["1/(m log(m))", "(1/m) log(m)"]),
-        ("1/mN", ["1/(mN)", "(1/m) N"]),
+        ("1/mN", ["1/(mN)", "(1/m)N"]),
         ("m^-1/3", ["m^(-1/3)", "(m^-1)/3"]),
         ("m^1/2", ["m^(1/2)", "(m^1)/2"]),
         ("2^dN", ["2^(dN)", "2^d N"]),
         ("log m N", ["log(m N)", "log(m) N"]),
         ("rd + r", ["r d", "r_d"]),
+        ("SAH^3 + H", ["S A H", "S_AH"]),
+        ("log(dnm)/m", ["d n m", "d_nm"]),
+        ("n^-2r", ["n^(-2r)", "n^-2 r"]),
+        ("m^-r/d", ["m^(-r/d)", "(m^-r)/d"]),
+        ("√2 m", ["√(2 m)", "√(2) m"]),
     ],
 )
 def test_an_ambiguous_formula_is_refused_with_both_readings(text, readings):
@@ -107,6 +120,13 @@ def test_an_ambiguous_formula_is_refused_with_both_readings(text, readings):
         ("(0,5) m", 3, "decimal point"),
         ("|m|", 1, "abs"),
         ("2 3", 3, "two numbers"),
+        ("1/inf", 3, "not a finite number"),
+        (r"\sqrt[3]{m}", 1, "as a power"),
+        ("Gamma(r + 1)", 1, "not one of the functions"),
+        *(
+            (f"d {word}", 3, "write logarithms")
+            for word in ("log_b(m)", "lg m", "loglog m", "nlogn", "log2m")
+        ),
     ],
 )
 def test_a_refusal_points_at_the_place(text, column, cause):
