@@ -8,6 +8,7 @@ from .falsification import falsify as falsify
 from .figure import Figure as Figure
 from .rate_check import RateCheck as RateCheck
 from .rate_tables import RateEntry as RateEntry
+from .rate_tables import RateTable as RateTable
 from .rate_tables import paper_rates as paper_rates
 from .rate_tables import rate_table as rate_table
 from .rates import RateFit as RateFit

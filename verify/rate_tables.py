@@ -14,6 +14,8 @@ import sympy as sp
 import bounds
 from bounds import Bound, printing
 from bounds.assignment import expression, is_listed
+from bounds.growth import CONSTANT, Term
+from bounds.orders import leading_term
 from bounds.symbols import canonical, symbol
 from verify.cells import Formula, Interval
 from verify.table import Table
@@ -52,14 +54,17 @@ class RateEntry:
     measured_by: Sequence[str] = ()
 
 
+@dataclass(frozen=True)
+class RateTable(Table):
+    """A rate table. It is `violated` if measurements refute a row, other than a superseded printed one."""
+
+    violated: bool = False
+
+
 def maths(expr: sp.Basic | Bound) -> Formula:
     """A table cell for an expression or a bound."""
     expr = getattr(expr, "expr", expr)
     return Formula(printing.latex(expr), printing.text(expr))
-
-
-def _power_log(size: str, power: sp.Expr, log_power: sp.Expr) -> sp.Expr:
-    return symbol(size) ** power * sp.log(symbol(size)) ** log_power
 
 
 @dataclass(frozen=True)
@@ -86,14 +91,14 @@ class _Row:
         return self._balanced.attained if self._balanced else self.stated.subs(**self._others)
 
     @cached_property
-    def _exponents(self) -> tuple[sp.Expr, sp.Expr]:
+    def _leading(self) -> Term:
         if canonical(self.size) not in map(canonical, self._in_size.free):
-            return sp.S.Zero, sp.S.Zero
-        return self._in_size.exponents(self.size, self.entry.assume)
+            return CONSTANT
+        return leading_term(self._in_size, self.size, self.entry.assume)[0]
 
     @cached_property
     def _shape(self) -> sp.Expr:
-        return _power_log(self.size, *self._exponents)
+        return self._leading.shape(symbol(self.size))
 
     @cached_property
     def _check(self) -> RateCheck | None:
@@ -102,9 +107,11 @@ class _Row:
         found = self.entry.measured(self.point) if self.entry.measured else None
         if found is None:
             return None
-        if unset := sorted(map(str, sp.Tuple(*self._exponents).free_symbols)):
+        if not self._leading.is_power_log:
+            raise ValueError(f"A measured slope needs a power to meet; the rate is {self.rate().text}.")
+        if unset := sorted(map(str, sp.Tuple(*self._leading.exponents).free_symbols)):
             raise ValueError(f"Set {', '.join(unset)}, so that the measured slope has a number to meet.")
-        return RateCheck(*found, float(self._exponents[0]), float(self._exponents[1]))
+        return RateCheck(*found, float(self._leading.exponents[0]), float(self._leading.exponents[1]))
 
     def formula(self) -> Formula:
         return maths(self.stated)
@@ -117,8 +124,11 @@ class _Row:
     def rate(self) -> Formula:
         return maths(self._shape)
 
-    def exponent(self) -> Formula | float:
-        return float(self._exponents[0]) if self._exponents[0].is_number else maths(self._exponents[0])
+    def exponent(self) -> Formula | float | None:
+        if self._leading.exponential != 0:
+            return None
+        power = self._leading.exponents[0]
+        return float(power) if power.is_number else maths(power)
 
     def value(self) -> Any:
         size = {name: value for name, value in self.values.items() if name not in self._others}
@@ -132,7 +142,9 @@ class _Row:
         except bounds.NoCrossing:
             return "none found"
 
-    def complexity(self) -> Formula:
+    def complexity(self) -> Formula | None:
+        if self._leading.exponential == 0 and self._leading.exponents[0].is_nonnegative:
+            return None
         return maths(replace(self._in_size, expr=self._shape).complexity(self.size, self.entry.assume))
 
     def measured(self) -> Interval | str | None:
@@ -182,13 +194,9 @@ def _setting(value: Any) -> Any:
     if is_listed(value):
         return ", ".join(map(str, value))
     exact = expression(value)
-    return (
-        maths(exact)
-        if isinstance(value, str) or (exact.is_Integer and exact >= 10**7)
-        else int(exact)
-        if exact.is_Integer
-        else value
-    )
+    if isinstance(value, str) or (exact.is_Integer and exact >= 10**7):
+        return maths(exact)
+    return int(exact) if exact.is_Integer else value
 
 
 def rate_table(
@@ -200,7 +208,7 @@ def rate_table(
     epsilon: Any = (),
     columns: Sequence[str] | None = None,
     caption: str = "",
-) -> Table:
+) -> RateTable:
     """A row for each bound at each point of the grid.
 
     Args:
@@ -247,9 +255,12 @@ def rate_table(
         ]
         for row in rows
     ]
+    violated = False
     if "verdict" in wanted:
-        _share_false_alarms(body, header.index("verdict"))
-    return Table("rates", header, body, caption, keys=len(header) - len(asked))
+        _share_false_alarms(body, column := header.index("verdict"))
+        judged = zip(rows, body, strict=True)
+        violated = any(cells[column] == "violated" and not row.stated.superseded for row, cells in judged)
+    return RateTable("rates", header, body, caption, keys=len(header) - len(asked), violated=violated)
 
 
 def _share_false_alarms(body: list[list[Any]], column: int) -> None:
@@ -286,16 +297,16 @@ _PAPERS: tuple[tuple[str, str, str, str, dict[str, Any]], ...] = (
 )
 
 
-def paper_rates() -> Table:
+def paper_rates() -> RateTable:
     """The rates of both papers and their yardsticks, worked out from the catalogue's formulas."""
     rows = []
     for setting, statement, name, size, values in _PAPERS:
         bound = bounds.get(name)
-        rate = replace(bound, expr=_power_log(size, *bound.exponents(size, **values)))
+        rate = replace(bound, expr=leading_term(bound.subs(**values), size, ())[0].shape(symbol(size)))
         form = " (corrected)" if bound.form == "corrected" else ""
         rows.append([setting, statement + form, maths(rate), maths(rate.complexity(size))])
     caption = (
         "Rates in the sample size ($m$ trajectories, or $K$ samples a step), and the size for accuracy "
         "ε. Other factors are left out. $r$ and α are the smoothness, and $d$ is the dimension."
     )
-    return Table("rates", ["setting", "statement", "rate", "sample complexity"], rows, caption)
+    return RateTable("rates", ["setting", "statement", "rate", "sample complexity"], rows, caption)

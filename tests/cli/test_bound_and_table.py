@@ -173,6 +173,38 @@ def test_a_toml_table_sets_measured_slopes_beside_predicted_ones(cli, spec):
     assert column["measured slope, 95%"][1]["centre"] == pytest.approx(-0.25, abs=0.01)
 
 
+@pytest.mark.parametrize(
+    ("bound", "status"),
+    [
+        ('name = "murphy"', 0),
+        ('formula = "1/m"', 1),
+        ('name = "corollary2"', 1),
+        ('name = "corollary2"\nform = "printed"', 0),
+    ],
+)
+def test_a_violated_rate_sets_the_status_unless_it_is_superseded(cli, spec, bound, status):
+    Path(spec).write_text(f'[[bound]]\n{bound}\nmeasured = {{file = "runs.csv", only = {{r = 1}}}}')
+    outcome = cli("table", spec, "--out", "rates.md")
+    assert outcome.status == status
+    assert ("violated" in Path("rates.md").read_text()) == ("murphy" not in bound)
+
+
+def test_a_table_is_not_written_over_its_measurements(cli, spec):
+    before = Path("runs.csv").read_bytes()
+    assert cli("table", spec, "--out", "runs.csv").status == 2
+    assert Path("runs.csv").read_bytes() == before
+
+
+def test_a_table_takes_bounds_that_are_not_falling_powers():
+    formulas = ["2 exp(-m/8)", "sqrt(log(log(m))/m)", "1 + 1/m"]
+    table = verify.rate_table(formulas, columns=["rate", "exponent", "complexity"])
+    assert [[getattr(cell, "text", cell) for cell in row[1:]] for row in table.rows] == [
+        ["exp(-m/8)", None, "log(1/epsilon)"],
+        ["m^(-1/2) sqrt(log(log(m)))", -0.5, "epsilon^(-2) log(log(1/epsilon))"],
+        ["1", 0, None],
+    ]
+
+
 def test_a_cell_outside_the_conditions_names_the_condition():
     table = verify.rate_table(
         ["corollary3_sharp", "1 + d/m"],
@@ -209,9 +241,7 @@ def test_the_latex_is_the_same_bytes_whatever_the_hash_seed(cli, spec, monkeypat
     cli("table", spec, "--out", "here.tex")
     monkeypatch.setenv("PYTHONHASHSEED", "1")
     script = "from qdepth.cli.main import main; main()"
-    subprocess.run(
-        [sys.executable, "-c", script, "table", spec, "--out", "there.tex"], check=True, capture_output=True
-    )
+    subprocess.run([sys.executable, "-c", script, "table", spec, "--out", "there.tex"], capture_output=True)
     assert Path("here.tex").read_bytes() == Path("there.tex").read_bytes()
 
 
