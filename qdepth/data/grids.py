@@ -34,7 +34,22 @@ def _table(file: Path) -> np.ndarray:
         raise ValueError(
             f"{file.name} has {rows} rows and {columns} columns, but a grid must be square.{hint}"
         )
+    if columns == 1:
+        _refuse_commas(file)
     return values if rows == columns else values.ravel()
+
+
+def _refuse_commas(file: Path) -> None:
+    """One column with decimal commas or grouped thousands is as likely a grid whose rows lost their ends."""
+    from qdepth.data.numerals import is_number
+    from qdepth.data.sheets import open_sheet
+
+    for number, row in enumerate(open_sheet(file).head, start=1):
+        if len(row) == 1 and {",", " "} & set(row[0]) and is_number(row[0]):
+            raise ValueError(
+                f"{file.name}, row {number}: {row[0]!r} may be one number, or two in a ragged grid. "
+                "Make the rows equally long, or write numbers with a decimal point alone."
+            )
 
 
 def _array(file: Path) -> np.ndarray:

@@ -92,6 +92,7 @@ def test_formulas_get_a_proved_bound(cli):
     ("name", "contents", "options", "message"),
     [
         ("g.csv", "1,2,3\n4,5\n6,7,8\n", "--ramp 0.01", "row 2"),
+        ("g.csv", "1,2\n3\n", "--ramp 0.01", "ragged"),
         ("g.csv", "1,2,3\n4,5,6\n", "--ramp 0.01", "2 rows and 3 columns"),
         ("g.csv", "1,2\nnan,4\n", "--ramp 0.01", "row 2, column 1"),
         ("g.csv", "", "--ramp 0.01", "empty"),
