@@ -11,12 +11,12 @@ import hashlib
 import pickle
 import sys
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, cached_property
 from importlib.machinery import PathFinder
 from importlib.util import resolve_name
 from pathlib import Path
 from sysconfig import get_path
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any
 
 from joblib.hashing import NumpyHasher
@@ -49,6 +49,10 @@ class _CodeHasher(NumpyHasher):
     def save(self, value: Any) -> None:
         if isinstance(value, staticmethod | classmethod):
             value = value.__func__
+        elif isinstance(value, property):
+            value = [value.fget, value.fset]
+        elif isinstance(value, cached_property):
+            value = value.func
         elif _is_wrapper(value):
             value = value.__wrapped__
         if isinstance(value, ModuleType):
@@ -60,10 +64,8 @@ class _CodeHasher(NumpyHasher):
             value = [value.co_code, value.co_consts, value.co_names, value.co_varnames]
         elif isinstance(value, frozenset):
             value = set(value)
-        elif isinstance(value, property):
-            value = value.fget
-        elif hasattr(value, "func") and hasattr(value, "attrname"):
-            value = value.func  # A cached property.
+        elif isinstance(value, MappingProxyType):
+            value = dict(value)
         try:
             super().save(value)
         except (TypeError, pickle.PicklingError) as error:

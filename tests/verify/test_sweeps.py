@@ -99,7 +99,11 @@ CELL = """
 import functools
 DATA = [1.0]
 class Model:
-    def gain(self): return 2 * self.fixed() * self.shared()
+    def gain(self): return 2 * self.fixed() * self.shared() * self.plain * self.kept
+    @property
+    def plain(self): return 0.001
+    @functools.cached_property
+    def kept(self): return 0.0001
     @staticmethod
     def fixed(): return 8
     @classmethod
@@ -119,7 +123,9 @@ trial, f = make(5), lambda x: x + 6
 """
 
 
-@pytest.mark.parametrize("number", ["1.0", "2", "3", "4", "5", "6", "8", "9", "0.11", "0.01"])
+@pytest.mark.parametrize(
+    "number", ["1.0", "2", "3", "4", "5", "6", "8", "9", "0.11", "0.01", "0.001", "0.0001"]
+)
 def test_no_change_to_what_a_trial_uses_meets_a_stale_result(tmp_path, number):
     def run(source):
         exec(source, names := {"__name__": "__main__"})
