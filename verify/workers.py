@@ -15,6 +15,9 @@ from approx.extras import import_extra
 
 T = TypeVar("T")
 
+THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+"""These limit a library that a call is the first to import, which has no pool to limit beforehand."""
+
 
 def as_finished(
     calls: Sequence[Callable[[], T]], jobs: int, scheduler: str | None = None, progress: str | None = None
@@ -61,8 +64,15 @@ def _on_cluster(calls: Sequence[Callable[[], T]], scheduler: str) -> Iterator[tu
 
 def _on_one_thread(index: int, call: Callable[[], T]) -> tuple[int, T]:
     """Sums over several threads round differently, so numbers would depend on the number of workers."""
-    with _pools(len(sys.modules)).limit(limits=1):
-        return index, call()
+    before = {name: os.environ[name] for name in THREAD_VARIABLES if name in os.environ}
+    os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))
+    try:
+        with _pools(len(sys.modules)).limit(limits=1):
+            return index, call()
+    finally:
+        for name in THREAD_VARIABLES:
+            os.environ.pop(name, None)
+        os.environ.update(before)
 
 
 @lru_cache(maxsize=1)

@@ -51,6 +51,19 @@ def test_numbers_do_not_depend_on_the_workers():
     assert set(verify.sweep(make_trial(), m=10, seeds=4, base_seed=1)["seed"]).isdisjoint(alone["seed"])
 
 
+def test_a_library_first_imported_by_a_trial_runs_on_one_thread(monkeypatch):
+    script = """
+import os, threadpoolctl, verify
+def trial():
+    import scipy.linalg, sklearn.cluster
+    return max(pool["num_threads"] for pool in threadpoolctl.threadpool_info())
+print(verify.sweep(trial)["value"][0], os.environ["OMP_NUM_THREADS"])
+"""
+    monkeypatch.setenv("OMP_NUM_THREADS", "2")
+
+    assert subprocess.check_output([sys.executable, "-c", script]).split() == [b"1", b"2"]
+
+
 def test_a_dask_cluster_runs_the_trials_and_gives_the_same_numbers():
     from distributed import LocalCluster
 
