@@ -1,4 +1,4 @@
-"""Logged transitions, arranged by stage as the backward recursion reads them."""
+"""Logged episodes, from their usual layouts to the stages that the backward recursion reads."""
 
 from __future__ import annotations
 
@@ -11,113 +11,38 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-ENDED = -1
-"""The successor of a row after which nothing more is earned: a termination, or the last stage."""
+from qdepth.data.stages import (
+    CUT,
+    ENDED,
+    LazyStates,
+    Stage,
+    States,
+    are_indices,
+    flat,
+    stage_fault,
+    survivor_weights,
+    take,
+)
 
-CUT = -2
-"""The successor of a row whose sequel was not logged. Its state is valued, but the row is not fitted."""
+__all__ = [
+    "CUT",
+    "ENDED",
+    "LazyStates",
+    "Stage",
+    "States",
+    "Trajectories",
+    "flat",
+    "survivor_weights",
+    "take",
+]
 
-MAX_LEVELS = 64
+MAX_LEVELS = 30
 """Fractional actions with more distinct values than this are continuous."""
 
 MAX_NUMBERS = 2**28
 """The most numbers that histories, or one array of a model, may hold: 2 GB of them."""
 
 Labels = int | Sequence[Any] | None
-
-
-@dataclass(frozen=True, eq=False)
-class LazyStates:
-    """States too large to hold, such as frames, drawn on demand: `lazy[rows]` is `draw(source[rows])`."""
-
-    source: NDArray
-    draw: Callable[[NDArray], NDArray]
-    frame_shape: tuple[int, ...]
-
-    def __len__(self) -> int:
-        return len(self.source)
-
-    def __getitem__(self, rows: slice | NDArray) -> NDArray:
-        return self.draw(self.source[rows])
-
-    @property
-    def shape(self) -> tuple[int, ...]:
-        return (len(self), *self.frame_shape)
-
-    @property
-    def ndim(self) -> int:
-        return len(self.shape)
-
-    def subset(self, rows: slice | NDArray) -> LazyStates:
-        """Some of the rows, still undrawn."""
-        return replace(self, source=self.source[rows])
-
-
-States = NDArray | LazyStates
-
-
-def take(states: States, rows: slice | NDArray) -> States:
-    """Some rows of `states`. Lazy ones stay lazy."""
-    return states.subset(rows) if isinstance(states, LazyStates) else states[rows]
-
-
-def flat(states: States) -> NDArray[np.float64]:
-    """States of any shape as a matrix of shape (n, d)."""
-    return np.asarray(states[:], dtype=float).reshape(len(states), int(np.prod(states.shape[1:])))
-
-
-@dataclass(frozen=True, eq=False)
-class Stage:
-    """The n rows logged at one stage.
-
-    Attributes:
-        states: Numbers, shape (n,) or (n, ...).
-        actions: Indices into `labels`, shape (n,); or continuous actions, shape (n, k).
-        rewards: Shape (n,).
-        successors: For each row, its row in the next stage, or `ENDED`, or `CUT`.
-        labels: The actions on offer, logged or not. None when actions are continuous.
-        episodes: For each row, the index of its episode.
-        weights: How many times each row counts. None means once.
-        features: The names of the state's columns.
-    """
-
-    states: States
-    actions: NDArray
-    rewards: NDArray
-    successors: NDArray
-    labels: tuple[Any, ...] | None
-    episodes: NDArray
-    weights: NDArray | None = None
-    features: tuple[str, ...] | None = None
-
-    def __len__(self) -> int:
-        return len(self.rewards)
-
-    @property
-    def n_actions(self) -> int:
-        """The number of Q-values a state has. A continuous action is an input, which leaves one."""
-        return 1 if self.labels is None else len(self.labels)
-
-    @cached_property
-    def reward_bound(self) -> float:
-        """The largest |reward|."""
-        return max(float(self.rewards.max()), -float(self.rewards.min()))
-
-    @cached_property
-    def successor_range(self) -> tuple[int, int]:
-        return int(self.successors.min()), int(self.successors.max())
-
-    @cached_property
-    def in_step(self) -> bool:
-        """Whether each row leads to the row of the same number, as it does while no episode ends."""
-        whole = self.successor_range == (0, len(self) - 1)
-        return whole and bool((self.successors[1:] > self.successors[:-1]).all())
-
-    @property
-    def usable(self) -> NDArray[np.bool_]:
-        """Which rows can be fitted."""
-        complete = self.successors != CUT
-        return complete if self.weights is None else complete & (self.weights > 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,7 +56,7 @@ class Trajectories:
             raise ValueError("The logs hold no transitions.")
         following = [*map(len, self.stages[1:]), 0]
         for number, (stage, n_next) in enumerate(zip(self.stages, following, strict=True), start=1):
-            if fault := _fault(stage, n_next):
+            if fault := stage_fault(stage, n_next):
                 raise ValueError(f"Stage {number} of the logs {fault}.")
 
     def __repr__(self) -> str:
@@ -235,7 +160,7 @@ class Trajectories:
             actions, names = _code_actions(actions, labels, continuous=actions.ndim > 2)
             rows, last = np.arange(m, dtype=np.int32), np.full(m, ENDED, np.int32)
             # Copying is most of a table's cost, and a byte is enough for the index of an action.
-            small = names is not None and len(names) <= 128 and (labels is None or _are_indices(actions, 128))
+            small = names is not None and len(names) <= 128 and (labels is None or are_indices(actions, 128))
             actions = _by_stage(actions, np.int8 if small else None)
             columns = zip(_by_stage(states[:, :horizon]), actions, _by_stage(rewards), strict=True)
             return cls(
@@ -348,21 +273,10 @@ class Trajectories:
         return cls(stages)
 
 
-def survivor_weights(successors: NDArray, lost: NDArray) -> NDArray | None:
-    """Let the rows that go on stand in for those `lost` to a time-out without a final state.
-
-    The lost rows did not terminate, so dropping them alone would overstate the chance of termination.
-    """
-    going = successors >= 0
-    if not (lost.any() and going.any() and (successors == ENDED).any()):
-        return None
-    return np.where(going, 1 + lost.sum() / going.sum(), 1.0 - lost)
-
-
 def _by_stage(values: NDArray, dtype: type | None = None) -> NDArray:
-    """Shape (m, T, ...) to a contiguous (T, m, ...), in blocks that stay in the cache."""
+    """Shape (m, T, ...) to (T, m, ...), copied in blocks that stay in the cache if that pays."""
     swapped = np.swapaxes(values, 0, 1)
-    if swapped.flags.c_contiguous:
+    if swapped.flags.c_contiguous or (dtype is None and len(swapped) <= 2):
         return swapped
     arranged = np.empty(swapped.shape, dtype or values.dtype)
     for start in range(0, len(values), block := 4096):
@@ -377,7 +291,7 @@ def _code_actions(actions: NDArray, labels: Labels, continuous: bool) -> tuple[N
     if labels is None:
         # Large logs mostly show all their actions early, as 0, 1, 2, ..., which spares a sort and a search.
         early = np.unique(actions[:1000])
-        if early.dtype.kind in "iu" and _are_indices(early, len(early)) and _are_indices(actions, len(early)):
+        if early.dtype.kind in "iu" and are_indices(early, len(early)) and are_indices(actions, len(early)):
             return actions, tuple(range(len(early)))
         codes, names = pd.factorize(actions.ravel(), sort=True)
         if (codes < 0).any():
@@ -386,41 +300,3 @@ def _code_actions(actions: NDArray, labels: Labels, continuous: bool) -> tuple[N
             return actions[..., None].astype(float), None
         return codes.reshape(actions.shape), tuple(names.tolist())
     return actions, tuple(range(labels) if isinstance(labels, int | np.integer) else labels)
-
-
-def _are_indices(values: NDArray, count: int) -> bool:
-    """Whether all are whole numbers from 0 to count - 1. Read as unsigned, a negative number is huge."""
-    if values.dtype.kind not in "iu":
-        return False
-    largest = values.view(values.dtype.str.replace("i", "u")).max(initial=0)
-    return int(largest) < min(count, np.iinfo(values.dtype).max + 1)
-
-
-def _fault(stage: Stage, n_next: int) -> str | None:
-    """What is wrong with a stage, if anything."""
-    columns = (stage.states, stage.actions, stage.successors, stage.episodes, stage.weights)
-    if not len(stage):
-        return "has no rows"
-    if any(column is not None and len(column) != len(stage) for column in columns):
-        return "has states, actions and rewards in unequal numbers"
-    numbers = {
-        "reward": stage.rewards,
-        "action": stage.actions,
-        "state": stage.states,
-        "weight": stage.weights,
-    }
-    for name, values in numbers.items():
-        if not isinstance(values, np.ndarray) or values.dtype.kind in "biu":
-            continue
-        if values.dtype.kind != "f":
-            return f"has {name}s that are not numbers; code them as numbers first"
-        if not np.isfinite(stage.reward_bound if name == "reward" else values).all():
-            row = np.argwhere(~np.isfinite(values))[0, 0]
-            return f"has a missing or infinite {name} in episode {stage.episodes[row]}, counted from 0"
-    if stage.labels is not None and not _are_indices(stage.actions, stage.n_actions):
-        return f"needs actions that are whole numbers from 0 to {stage.n_actions - 1}, one for each label"
-    if stage.successor_range[0] < CUT or stage.successor_range[1] >= n_next:
-        return f"has a successor that is none of the next stage's {n_next} rows"
-    if stage.weights is not None and stage.weights.min() < 0:
-        return "has a negative weight"
-    return None

@@ -49,18 +49,23 @@ def fit_q(
     bounds = _bounds(logs, discount, reward_bound, clip)
     shares = np.random.default_rng(seed).permutation(logs.n_episodes) % logs.horizon if split else None
     fits: list[Fit] = []
-    values, complete = np.zeros(0), True
+    values, weights, complete = np.zeros(0), logs.stages[0].weights, True
     for t, stage in reversed(list(enumerate(logs.stages))):
-        problem = _regression(stage, _fitted_rows(stage, t, shares), values, discount)
+        rows = _fitted_rows(stage, t, shares)
+        problem = _regression(stage, rows, values, discount)
         problem = replace(problem, bound=bounds[t], stage=t, horizon=logs.horizon, seed=seed)
         # Without rows, or without columns, every model comes down to a mean for each action.
         space = Blind(getattr(model, "empty", np.nan)) if 0 in problem.states.shape else model
         fit = space.fit(problem, fits[-1] if fits else None)
         fits.append(fit)
+        if t == 0 and policy is None and isinstance(fit, TableFit) and isinstance(rows, slice):
+            # The table has counted every first state, so none need be looked up.
+            values, weights = back_up(np.clip(fit.means, -bounds[0], bounds[0]), None), fit.counts.sum(axis=1)
+            break
         choice = None if policy is None else choice_at(policy, t, stage)
         values, covered = _state_values(fit, bounds[t], stage, choice)
         complete &= covered
-    value = float(np.average(values, weights=logs.stages[0].weights))
+    value = float(np.average(values, weights=weights))
     q = QFunction(fits[::-1], bounds, [s.labels for s in logs.stages], value, 0.0, discount, reason, model)
     if complete:
         return q
@@ -111,11 +116,15 @@ def _regression(stage: Stage, rows: Rows, next_values: NDArray, discount: float)
     """Eq. (10): the target is the reward plus the value of the next row. `next_values` is overwritten."""
     if discount != 1:
         next_values *= discount
-    if stage.in_step:
-        targets = next_values[: len(stage)][rows]
-    else:
-        targets = np.append(next_values, 0.0)[stage.successors[rows]]  # ENDED is -1, and so picks the 0.
-    targets += stage.rewards[rows]
+    targets = np.asarray(stage.rewards[rows], dtype=float)
+    if len(next_values):
+        # ENDED is -1, and so picks the 0.
+        later = (
+            next_values[: len(stage)][rows]
+            if stage.in_step
+            else np.append(next_values, 0.0)[stage.successors[rows]]
+        )
+        targets = np.add(later, targets, out=later)
     states, actions = take(stage.states, rows), stage.actions[rows]
     if stage.labels is None:
         states, actions = inputs(states, actions), np.zeros(len(targets), np.intp)

@@ -61,7 +61,8 @@ class TableFit:
             rows = np.full(np.prod(block[1]) + 1, k)
             rows[_positions(self.keys, *block)] = np.arange(k)
             if points.shape[1] == by_row.ndim == 1:
-                return _pick(by_row[rows], points[:, 0], block[0][0])
+                # Numpy asks for huge pages and numba does not, which halves the cost of filling them.
+                return _pick(by_row[rows], points[:, 0], block[0][0], np.empty(len(points), by_row.dtype))
             return by_row[rows].take(_positions(points, *block), axis=0)
         return by_row[np.minimum(row_codes(np.vstack([self.keys, points]))[k:], k)]
 
@@ -169,9 +170,18 @@ def _block(points: NDArray, limit: int) -> tuple[NDArray, NDArray] | None:
     """The corner and sides of a block of whole numbers that holds the points, if a small one does."""
     if not points.size or points.dtype.kind not in "iu" or not np.can_cast(points.dtype, np.int64):
         return None
-    low, high = np.array([(column.min(), column.max()) for column in points.T], np.int64).T.copy()
+    low, high = np.array([_range(column) for column in points.T], np.int64).T.copy()
     small = np.log(high.astype(float) - low + 1).sum() <= np.log(max(limit, 1024))
     return (low, high - low + 1) if small and len(low) <= 32 else None
+
+
+@numba.njit(cache=True)
+def _range(values: NDArray) -> tuple[int, int]:
+    """The least and the largest value, in one pass."""
+    low = high = values[0]
+    for row in range(len(values)):
+        low, high = min(low, values[row]), max(high, values[row])
+    return low, high
 
 
 @numba.njit(cache=True)
@@ -191,9 +201,9 @@ def _positions(points: NDArray, low: NDArray, sides: NDArray) -> NDArray:
 
 
 @numba.njit(cache=True)
-def _pick(entries: NDArray, codes: NDArray, low: int) -> NDArray:
+def _pick(entries: NDArray, codes: NDArray, low: int, picked: NDArray) -> NDArray:
     """`entries[codes - low]`, or the last entry for a code outside them."""
-    picked, last = np.empty(len(codes), entries.dtype), np.uint64(len(entries) - 1)
+    last = np.uint64(len(entries) - 1)
     for row in range(len(codes)):
         picked[row] = entries[min(np.uint64(np.int64(codes[row]) - low), last)]
     return picked
