@@ -25,10 +25,12 @@ NAMES = (
 )
 
 
-def resolve(model: Any, logs: Trajectories, device: str = "cpu") -> tuple[Model, str]:
+def resolve(
+    model: Any, logs: Trajectories, device: str = "cpu", categories: bool = False
+) -> tuple[Model, str]:
     """The model that a user means, and a sentence that says which it is and, if it was chosen, why."""
     if model is None or (isinstance(model, str) and model.strip().lower() == "auto"):
-        name, why = choose(logs)
+        name, why = choose(logs, categories)
         return named(name, device), f"Model: {name}, chosen because {why}."
     if isinstance(model, str):
         return named(model, device), f"Model: {model}."
