@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from ..compiling import compiled
 from ..layer import Array
 from .kinks import Axes
 from .lanes import LANES, add_bias, add_product, store, zeros
@@ -15,7 +15,7 @@ from .terms import FIRST_INPUT, ONE, SCRAP, Program
 BLOCK = 512
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def run_tiles(program: Program, points: Array, out: Array) -> None:
     """Fill `out`, shape (k, outputs), with the program's values at `points`."""
     tile = _new_tile(program)
@@ -30,7 +30,7 @@ def run_tiles(program: Program, points: Array, out: Array) -> None:
                 out[np.uint64(start + lane), i] = tile[program.first_output + i, lane]
 
 
-@njit(cache=True)
+@compiled()
 def _new_tile(program: Program) -> Array:
     """A tile whose rows start on cache lines."""
     memory = np.empty(program.n_slots * LANES + 8)
@@ -40,7 +40,7 @@ def _new_tile(program: Program) -> Array:
     return tile
 
 
-@njit(cache=True)
+@compiled()
 def _run_tile(program: Program, tile: Array) -> None:
     total: Any = zeros()  # type: ignore[call-arg]
     for term in program.terms:
@@ -54,7 +54,7 @@ def _run_tile(program: Program, tile: Array) -> None:
             total = zeros()
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def run_tree(axes: Axes, tree: Tree, head: Program, tail: Program, points: Array, out: Array) -> NDArray[Any]:
     """Fill `out` through each point's pruned head, then the shared tail if that has terms.
 
@@ -95,7 +95,7 @@ def run_tree(axes: Axes, tree: Tree, head: Program, tail: Program, points: Array
     return left[:n_left]
 
 
-@njit(cache=True, inline="always")
+@compiled(inline="always")
 def _run_leaf(head: Program, terms: NDArray[Any], start: int, end: int, values: Array) -> None:
     for slot in range(head.first_output, head.n_slots):
         values[np.uint64(slot)] = 0.0
@@ -108,7 +108,7 @@ def _run_leaf(head: Program, terms: NDArray[Any], start: int, end: int, values: 
             total = 0.0
 
 
-@njit(cache=True)
+@compiled()
 def _find_leaves(axes: Axes, table: NDArray[np.int32], points: Array, nodes: NDArray[np.int32]) -> None:
     """Set nodes[j] to ~leaf for each point. One axis at a time, so that the look-ups overlap."""
     edges, buckets = axes.edges, axes.buckets
@@ -130,7 +130,7 @@ def _find_leaves(axes: Axes, table: NDArray[np.int32], points: Array, nodes: NDA
             nodes[j] = (nodes[j] & done) | (table[np.uint64((nodes[j] + first) & ~done)] & ~done)
 
 
-@njit(cache=True)
+@compiled()
 def _fill_constants(tree: Tree, leaves: NDArray[np.int32], out: Array, busy: NDArray[np.uint32]) -> int:
     """Give each point its leaf's constants. List in `busy` the points that need more, and count them."""
     starts, constants, count = tree.starts, tree.constants, 0
@@ -144,7 +144,7 @@ def _fill_constants(tree: Tree, leaves: NDArray[np.int32], out: Array, busy: NDA
     return count
 
 
-@njit(cache=True)
+@compiled()
 def _fetch(tree: Tree, leaves: NDArray[np.int32], busy: NDArray[np.uint32]) -> int:
     """Touch each cache line of these points' terms now, while the waits can overlap. The sum is unused."""
     terms, starts, total = tree.terms, tree.starts, 0
@@ -155,7 +155,7 @@ def _fetch(tree: Tree, leaves: NDArray[np.int32], busy: NDArray[np.uint32]) -> i
     return total
 
 
-@njit(cache=True)
+@compiled()
 def _finish(tail: Program, tile: Array, rows: NDArray[np.int64], out: Array) -> None:
     _run_tile(tail, tile)
     for i in range(out.shape[1]):

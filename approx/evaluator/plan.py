@@ -102,11 +102,11 @@ class Plan:
         rest = self.layers[depth:]
         head = unrolled(self.layers[:depth], self.n_inputs, linear=not rest)
         max_leaf = self.cost / LEAF_TERM_COST if _fits_a_tile(self.layers) else self.cost
-        while (tree := grow(head, axes, *self._ranges(head), float(horizon), float(max_leaf))) is None:
+        while (grown := grow(head, axes, *self._ranges(head), float(horizon), float(max_leaf))) is None:
             horizon //= 8
             if horizon < 8:
                 return None
-        tail = NO_TAIL
+        tree, tail = Tree(*grown), NO_TAIL
         if rest:
             tail = alternating(rest, rest[0].n_inputs)
             tree = tree._replace(constants=float_pass(rest, np.zeros((1, tail.n_inputs))))

@@ -3,9 +3,9 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from ..compiling import compiled
 from ..layer import Array
 from .kinks import Axes
 from .terms import FIRST_INPUT, ONE, SCRAP, TERM, Program
@@ -32,7 +32,7 @@ class Tree(NamedTuple):
     terms: NDArray[Any]
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def prune(
     program: Program, terms: NDArray[Any], low: Array, high: Array, read: NDArray[np.bool_], out: NDArray[Any]
 ) -> int:
@@ -75,7 +75,7 @@ def prune(
     return _drop_unread(out[:size], read)
 
 
-@njit(cache=True)
+@compiled()
 def _merges(least: float, most: float, first: float, second: float) -> bool:
     """Whether (s + first) + second equals s + (first + second) in floats, if least <= s, s + first <= most.
 
@@ -85,7 +85,7 @@ def _merges(least: float, most: float, first: float, second: float) -> bool:
     return whole and 0 <= -first <= 2 * least and max(most - first, abs(second)) < 2.0**50
 
 
-@njit(cache=True)
+@compiled()
 def _drop_unread(terms: NDArray[Any], read: NDArray[np.bool_]) -> int:
     """Move the terms of units that reach an output to the front, and count them."""
     first, needed = len(terms), False
@@ -101,10 +101,10 @@ def _drop_unread(terms: NDArray[Any], read: NDArray[np.bool_]) -> int:
     return len(terms) - first
 
 
-@njit(cache=True, nogil=True)
+@compiled(nogil=True)
 def grow(
     program: Program, axes: Axes, low: Array, high: Array, horizon: float, max_leaf: float
-) -> Tree | None:
+) -> tuple[NDArray[Any], ...] | None:
     """Halve boxes, one axis after another, while one of `horizon` uniform points is likely to visit them.
 
     Boxes that keep over `max_leaf` terms stay UNPRUNED. Gives None if the tree takes too much time or memory.
@@ -155,7 +155,8 @@ def grow(
             n_leaves, room_for_thin = n_leaves + 1, room_for_thin - thin * stored
         if time_left < 0 or n_entries > MAX_TABLE:
             return None
-    return Tree(
+    # The fields of a Tree. numba crashes if Ctrl-C arrives while it returns a named tuple.
+    return (
         table[:n_entries].copy(),
         starts[: n_leaves + 1].copy(),
         constants[:n_leaves].copy(),
@@ -163,12 +164,12 @@ def grow(
     )
 
 
-@njit(cache=True)
+@compiled()
 def _is_final(program: Program) -> bool:
     return program.first_linear < program.n_slots
 
 
-@njit(cache=True)
+@compiled()
 def _keep(program: Program, terms: NDArray[Any], kept: NDArray[Any], constants: Array) -> int:
     """Store a leaf, as constants if it only sets the network's outputs to those. Count the terms stored."""
     constant = _is_final(program)

@@ -188,3 +188,32 @@ def test_copies_leave_the_prepared_tables_behind():
 def test_a_small_call_loads_neither_numba_nor_torch():
     code = "import approx, sys; approx.square(1e-3)([0.5]); assert not {'numba', 'torch'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_loops_compile_where_no_cache_can_be_written():
+    from approx.compiling import compiled
+
+    # numba finds no place for the cache of a function without a file, just as in a read-only install.
+    function = eval(compile("lambda x: x + 1", "<nowhere>", "eval"))
+    assert compiled()(function)(2) == 3
+
+
+def test_an_interrupt_while_pruning_does_not_kill_the_process():
+    code = """
+import signal, numpy as np, approx
+rng = np.random.default_rng(0)
+net = approx.two_layer(approx.PiecewiseConstant(rng.normal(size=(100, 100))), 1e-4)
+x = rng.random((300_000, 2))
+values = net(x)
+signal.signal(signal.SIGPROF, signal.default_int_handler)
+for delay in (0.005, 0.01, 0.02, 0.04):
+    fresh = approx.ReluNetwork(net.layers)
+    try:
+        signal.setitimer(signal.ITIMER_PROF, delay)
+        fresh(x)
+        signal.setitimer(signal.ITIMER_PROF, 0)
+    except (KeyboardInterrupt, SystemError):
+        pass
+    assert np.array_equal(fresh(x), values)
+"""
+    subprocess.run([sys.executable, "-c", code], check=True)
