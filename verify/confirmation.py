@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from itertools import islice, pairwise, product
+from itertools import chain, islice, pairwise, product
 from math import prod
 from typing import Literal
 
@@ -45,11 +45,7 @@ class Confirmation:
 
 def confirm(net: approx.ReluNetwork, target: approx.Target, p: float, above: float) -> Confirmation | None:
     """Show, without rounding in the network, that its L^p distance from `target` is more than `above`."""
-    support = [
-        sorted({0, target.n_cells, *column, *(k + 1 for k in column)}) for column in target.cells.T.tolist()
-    ]
-    blocks = product(*(pairwise(Fraction(k / target.n_cells) for k in axis) for axis in support))
-    parts = list(islice((part for block in blocks for part in _parts(net, block)), MAX_BOXES))
+    parts = list(islice((part for block in _blocks(target) for part in _parts(net, block)), MAX_BOXES))
     if isinstance(target, approx.PiecewiseConstant):
         mass = sum(_proved_mass(net, target, p, box) for box, affine in parts if affine)
         if (lower := mass ** (1 / p) * (1 - ROUNDING)) > above:
@@ -64,6 +60,19 @@ def confirm(net: approx.ReluNetwork, target: approx.Target, p: float, above: flo
         count *= 4
         if (high <= above and count > 32) or count * len(parts) * (net.nonzeros + 100) > MAX_PRODUCTS:
             return None
+
+
+def _blocks(target: approx.Target) -> Iterator[Box]:
+    """The unit cube, cut at the target's faces. Its cubes come first, then the blocks just below them."""
+    N, d = target.n_cells, target.dimension
+    faces = [np.unique([0, N, *column, *(column + 1)]) for column in target.cells.T]
+    sides = [list(pairwise(map(Fraction, (axis / N).tolist()))) for axis in faces]
+    cubes = np.column_stack([np.searchsorted(*pair) for pair in zip(faces, target.cells.T, strict=True)])
+    below = np.maximum(cubes[:MAX_BOXES, None] - np.eye(d, dtype=int), 0).reshape(-1, d)
+    first = dict.fromkeys(map(tuple, np.vstack([cubes[:MAX_BOXES], below]).tolist()))
+    others = (block for block in product(*(range(len(axis)) for axis in sides)) if block not in first)
+    for block in chain(first, others):
+        yield tuple(axis[k] for axis, k in zip(sides, block, strict=True))
 
 
 def _parts(net: approx.ReluNetwork, box: Box, settled: int = 0) -> Iterator[tuple[Box, bool]]:

@@ -128,6 +128,11 @@ def falsify(
         examples: How many cases to try.
         settings: A value or a strategy for a constant, for an argument, or for d, N or s.
     """
+    if not (isinstance(bound, str | bounds.Bound) or callable(bound)) or not callable(construction):
+        raise ValueError(
+            'falsify takes a bound and then a construction, as in falsify("0.01", approx.two_layer); '
+            f"got {type(bound).__name__} and {type(construction).__name__}."
+        )
     search = _Search(_claimed(bound), construction)
     taken = arguments(construction)
     symbols: tuple[str, ...] = ()

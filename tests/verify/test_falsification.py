@@ -114,6 +114,20 @@ def test_the_proved_limit_is_just_below_the_closed_form(p, ramp):
     assert confirm(net, HALF, p, above=1.2 * truth) is None
 
 
+def test_a_few_cubes_are_confirmed_among_thousands_of_empty_blocks(monkeypatch):
+    monkeypatch.setattr("verify.confirmation.MAX_BOXES", 150)
+    target = approx.PiecewiseConstant.from_cells(20, {(k,) * 4: 1.0 for k in (3, 7, 11, 15)})
+    # Each cube has eight faces, and a ramp has a mean square error of 1/3.
+    truth = math.sqrt(4 * 8 * 1e-6 / 20**3 / 3)
+    assert 0.98 * truth < confirm(approx.two_layer(target, 1e-6), target, 2, above=truth / 2).lower <= truth
+
+
+@pytest.mark.parametrize("arguments", [(0.01, approx.two_layer), (approx.two_layer, "theorem2")])
+def test_arguments_of_the_wrong_kind_get_a_message(arguments):
+    with pytest.raises(ValueError, match="a bound and then a construction"):
+        verify.falsify(*arguments)
+
+
 def test_a_smooth_target_is_confirmed_by_exact_samples():
     line = approx.ReluNetwork((approx.Layer.identity(1), approx.Layer.identity(1)))
     square, truth = approx.PiecewiseSmooth(1, {(0,): lambda x: x[:, 0] ** 2}), math.sqrt(1 / 30)
