@@ -186,7 +186,7 @@ def _actions(logged: NDArray, rows: NDArray, offered: tuple[Any, ...] | None) ->
     table = pd.DataFrame(values.astype(str) if values.dtype.kind == "S" else values, index=rows)
     table = table.rename(columns=lambda j: f"actions[{j}]")
     table.attrs["source"] = "The arrays"
-    return read_actions(table, list(table))
+    return read_actions(table, list(table), list(table) if values.dtype.kind in "US" else ())
 
 
 def _finite(values: NDArray, rows: NDArray, name: str) -> NDArray:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -18,6 +19,13 @@ UNKNOWN = -1
 
 MAX_INDICATORS = 2 * 10**8
 """The most entries that the indicators of one stage's categories may have."""
+
+MAX_BANDS = 12
+"""Up to this many cells such as "10 mg" are labels. More are amounts or dates, which no model can read."""
+
+_MEASURED = re.compile(
+    r"[-+−]?[$€£¥]? ?[-+−]?\d[\d.,' ]*(%|[$€£¥°]|°?[^\W\d_][^\d ]{0,6})?|\d+[-/.]\d+[-/.]\d+.*"
+)
 
 
 def label_key(label: Any) -> Any:
@@ -70,18 +78,25 @@ def holds_numbers(frame: pd.DataFrame, name: str, categorical: Collection[str] =
         return False
     if pd.api.types.is_numeric_dtype(cells):
         return True
-    sample = cells.dropna().iloc[:: max(1, len(cells) // 500)]
-    return 2 * sum(is_number(str(cell).strip()) for cell in sample) > len(sample)
+    sample = [str(cell).strip() for cell in cells.dropna().iloc[:: max(1, len(cells) // 500)]]
+    many = len(set(sample)) > MAX_BANDS
+    return 2 * sum(is_number(cell) or (many and bool(_MEASURED.fullmatch(cell))) for cell in sample) > len(
+        sample
+    )
 
 
-def checked_numbers(frame: pd.DataFrame, name: str) -> NDArray:
+def checked_numbers(
+    frame: pd.DataFrame,
+    name: str,
+    advice: str = "Write bare numbers or, if the column holds labels, declare it categorical.",
+) -> NDArray:
     """A column of finite numbers. Whole numbers stay whole, which tables index directly."""
     try:
         values = numeric_column(frame, name)
     except ValueError as fault:
         if pd.api.types.is_numeric_dtype(column(frame, name)):
             raise
-        raise ValueError(f"{fault} If the column holds labels, declare it categorical.") from None
+        raise ValueError(f"{fault} {advice}") from None
     whole = np.all((values == np.rint(values)) & (np.abs(values) < 2**53))
     return values.astype(np.int64) if whole else values
 

@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from qdepth.data.coding import Coding, checked_numbers, distinct_labels, holds_numbers, match, require_filled
-from qdepth.data.trajectories import Trajectories
+from qdepth.data.trajectories import MAX_LEVELS, Trajectories
 
 Roles = str | Mapping[str, str | Sequence[str]]
 """Columns by role: "state=A1,O2 action=A2 reward=Y", or a dict of the same."""
@@ -22,9 +22,6 @@ NO_ROW = -1
 
 MAX_ACTIONS = 1000
 """The most labels that an action may have."""
-
-MAX_LEVELS = 30
-"""Fractions that take more values than this are a continuous action."""
 
 
 @dataclass(frozen=True)

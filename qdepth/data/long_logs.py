@@ -9,7 +9,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from qdepth.data.coding import UNKNOWN, Coding, absent, checked_numbers, listed, match, require_filled
+from qdepth.data.coding import (
+    UNKNOWN,
+    Coding,
+    absent,
+    checked_numbers,
+    holds_numbers,
+    listed,
+    match,
+    require_filled,
+)
 from qdepth.data.logs import Layout, Logs, Roles, Steps, parse_roles, read_actions, unflagged_note
 from qdepth.data.tables import column, fold, numeric_column, source, where
 
@@ -17,7 +26,7 @@ USUAL_NAMES = {
     "episode": "episode(_id)?|trajectory(_id)?|traj(_id)?|ep|id|patient(_id)?|subject(_id)?|user(_id)?",
     "step": "step|timestep|time_step|t|stage|time|period|visit|week|day",
     "action": "action|actions|act|treatment|a",
-    "reward": "reward|rewards|rew|cost|outcome|r",
+    "reward": "reward|rewards|rew|costs?|outcome|r",
     "terminated": "terminated|terminations?|terminals?|dones?",
     "truncated": "truncated|truncations?|timeouts?|time_outs?|timed_out",
 }
@@ -25,7 +34,11 @@ USUAL_NAMES = {
 
 _STATE = re.compile(r"(state|obs|observation)s?(\W.*|_.*|\d+)?")
 _NOT_STATE = re.compile(
-    r"next_.*|.*_next|propensity.*|pscore|(action_|log_?)?prob|column \d+|unnamed:_\d+|index"
+    # What is known only after the action, then what merely identifies a row.
+    r"next_.*|.*_next|propensity.*|pscore|(action_|log_?)?prob|"
+    r"((total|episode)_)?(rewards?|return)|costs?|outcome|died|dead|death|"
+    f"{USUAL_NAMES['terminated']}|{USUAL_NAMES['truncated']}|"
+    r"column_\d+|unnamed:_\d+|index|((row|record|obs|observation)_)?id|name|(.*_)?date|datetime|timestamp"
 )
 _FLAGS = {0: False, "no": False, "n": False, "f": False, 1: True, "yes": True, "y": True, "t": True}
 
@@ -78,7 +91,7 @@ def read_long(
     T = trajectories.horizon
     step = roles["step"][0] if roles["step"] else None
     layout = Layout((coding,) * T, (",".join(roles["action"]),) * T, False, step, step_values[:T])
-    costs = "reward" not in given and fold(roles["reward"][0]) == "cost"
+    costs = "reward" not in given and fold(roles["reward"][0]).startswith("cost")
     return Logs(trajectories, layout, frame, stage_rows, (*notes, *padding, *remarks), costs)
 
 
@@ -96,6 +109,8 @@ def _roles(frame: pd.DataFrame, given: Columns, ignore: Collection[str]) -> tupl
     free = [name for name in frame.columns if name not in taken or name in roles.get("state", [])]
     for role, usual in USUAL_NAMES.items():
         found = [name for pattern in usual.split("|") for name in free if re.fullmatch(pattern, _snake(name))]
+        if role == "episode" and len(found) > 1:  # Beside `patient`, an `id` that never repeats counts rows.
+            found.sort(key=lambda name: column(frame, name).is_unique)
         roles.setdefault(role, [name for name in found if role == "step" or name not in taken][:1])
     lacking = [role for role in ("action", "reward") if not roles[role]]
     if not (roles["episode"] or roles["terminated"] or roles["truncated"]):
@@ -113,6 +128,13 @@ def _roles(frame: pd.DataFrame, given: Columns, ignore: Collection[str]) -> tupl
         roles["state"] = rest
         if named := [name for name in rest if _STATE.fullmatch(_snake(name))]:
             roles["state"] = named
+            # A column of text called State may be an address.
+            others = [name for name in rest if name not in named and holds_numbers(frame, name)]
+            if others and [*map(fold, named)] == ["state"] and not holds_numbers(frame, named[0]):
+                raise ValueError(
+                    f"{source(frame)}: the state may be {named[0]!r} alone, or include {listed(others)}. "
+                    f'Name its columns, as in --columns "state={named[0]},{others[0]}".'
+                )
     used = [name for names in roles.values() for name in names]
     unused = [name for name in frame.columns if name not in used]
     read = " ".join(f"{role}={','.join(names)}" for role, names in roles.items() if names)
@@ -149,7 +171,9 @@ def _order(frame: pd.DataFrame, roles: Columns, ends: NDArray) -> tuple[NDArray,
             )
         return order, episodes[order], ()
     name = roles["step"][0]
-    stages, values = pd.factorize(checked_numbers(frame, name), sort=True)
+    stages, values = pd.factorize(
+        checked_numbers(frame, name, "Number the steps of each episode."), sort=True
+    )
     order = np.argsort(episodes * len(values) + stages, kind="stable")
     episodes, stages = episodes[order], stages[order]
     sizes = np.bincount(episodes)

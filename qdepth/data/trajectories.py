@@ -27,6 +27,8 @@ from qdepth.data.stages import (
 __all__ = [
     "CUT",
     "ENDED",
+    "MAX_LEVELS",
+    "MAX_NUMBERS",
     "LazyStates",
     "Stage",
     "States",

@@ -92,6 +92,32 @@ def test_a_long_table_is_read_by_the_usual_names():
     assert successors(qdepth.read_logs(long().drop(columns="Terminated"))) == [[ENDED, 0], [ENDED]]
 
 
+@pytest.mark.parametrize(
+    "name", ["done", "Cost", "Total reward", "died", "Visit date", "observation_id", "column 1"]
+)
+def test_what_follows_the_action_or_names_the_row_is_no_state(name):
+    logs = qdepth.read_logs(long().assign(**{name: [0, 1, 0]}))
+    assert logs.layout.codings[0].columns == ("x",)
+    assert f"Not used: {name}" in logs.notes[0]
+
+
+def test_an_id_that_counts_rows_is_not_the_episode():
+    logs = qdepth.read_logs(long().drop(columns="Week").assign(id=[1, 2, 3]))
+    assert (logs.trajectories.n_episodes, logs.layout.codings[0].columns) == (2, ("x",))
+
+
+@pytest.mark.parametrize("form", ["{}%", "${}.50", "{},5 €", "{} kg", "2024-03-{}"])
+def test_amounts_with_units_are_not_taken_for_categories(form):
+    table = pd.DataFrame({"x": [form.format(i) for i in range(10, 30)], "A": [0, 1] * 10, "Y": 1.0})
+    stages = ["state=x action=A reward=Y"]
+    with pytest.raises(ValueError, match=r"row 0, column 'x'.*bare numbers"):
+        qdepth.read_logs(table, stages=stages)
+    for bands, declared in (table.head(4), []), (table, ["x"]):
+        assert len(
+            qdepth.read_logs(bands, stages=stages, categorical=declared).layout.codings[0].levels[0]
+        ) == len(bands)
+
+
 def test_a_time_outs_next_state_comes_from_a_column_or_a_row():
     last = pd.DataFrame({"Patient": ["a"], "Week": [2], "x": [9.0]})
     for table in (long().assign(next_x=[1.5, 0, 9.0]), pd.concat([long(), last])):
@@ -116,6 +142,8 @@ def test_steps_past_the_horizon_are_counted():
         (long().assign(Terminated=["no", "maybe", "no"]), "row 1, column 'Terminated'"),
         (long().assign(Reward=[1, None, 3]), "row 1, column 'Reward'"),
         (long().assign(Reward=[None, 2, 3], Action=[None, "up", "up"]), "row 0, column 'Action'"),
+        (long().assign(Week=["V1", "V2", "V1"]), "row 0, column 'Week'.*Number the steps"),
+        (long().assign(State=["NY", "NY", "CA"]), "'State' alone, or include x"),
         (long().drop(columns="Week").iloc[[0, 2, 1]], "scattered"),
     ],
 )
