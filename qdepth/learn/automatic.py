@@ -75,8 +75,8 @@ def _act_as_labels(logs: Trajectories, spread: NDArray, once: float) -> bool | N
         rows = np.flatnonzero(logs.stages[t].usable)
         if len(rows) > 1 and logs.stages[t].states.shape[1:] != (0,):
             sums += _lack_of_fit(_near_returns(logs, t, rows[:: -(-len(rows) // SAMPLE)]))
-    rows, total, found, by_chance, products, pairs = sums
-    missed = rows * products / max(pairs, 1)
+    n, total, found, by_chance, products, pairs = map(float, sums)
+    missed = n * products / max(pairs, 1)
     if (1 - once) * missed > once * found and missed * np.sqrt(pairs) > 3 * (total - found):
         return True
     return False if found > max(0.02 * total, by_chance, missed) else None
@@ -106,7 +106,7 @@ def _lack_of_fit(problem: Regression) -> tuple[float, ...]:
     sizes, total = np.bincount(like), plain @ plain
     by_chance = total * 3 * (1 + states.shape[1]) * problem.n_actions / n
     products = (np.sum(np.bincount(like, left) ** 2) - left @ left) / 2
-    return n, total, total - left @ left, by_chance, products, sizes @ (sizes - 1) / 2
+    return n, total, total - left @ left, by_chance, products, float(sizes @ (sizes - 1)) / 2
 
 
 def _pair_counts(stage: Stage) -> NDArray:

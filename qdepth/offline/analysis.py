@@ -22,7 +22,7 @@ from qdepth.learn.regression import Model
 from qdepth.learn.table import Blind, Table
 from qdepth.offline import checks, intervals
 from qdepth.offline.estimate import Estimate
-from qdepth.offline.policy import Policy
+from qdepth.offline.policy import Policy, logged_range
 from qdepth.offline.shift import Shift, measure_shift
 from qdepth.offline.support import Support, is_cellwise, support_of
 from qdepth.offline.targets import mentioned_columns, read_choices, resolve_policy
@@ -60,7 +60,8 @@ def learn_policy(
     q = replace(task.fit(task.inputs, None), reason=task.reason)
     shift = task.shift(intervals.greedy_choices(q, task.inputs))
     estimate = task.estimate(q, shift)
-    policy = Policy(q, task.logs.layout, task.supports, task.indicators, minimise)
+    ranges = [logged_range(stage.states) for stage in task.inputs.stages]
+    policy = Policy(q, task.logs.layout, task.supports, ranges, task.indicators, minimise)
     if (precision := task.precision(shift)) is None:
         return replace(estimate, policy=policy)
     interval, held_out = intervals.learned_interval(task.inputs, q.value, task.fit, precision)
@@ -138,7 +139,8 @@ class _Task:
             raise ValueError(f"The level must be at least 0.5 and below 1, such as 0.95; got {level}.")
         if splits is not None and splits not in (0, *range(2, 10_001)):
             raise ValueError(f"Give 2 to 10,000 splits, or 0 for no interval; got {splits}.")
-        chosen, reason = resolve(model, logs.trajectories, device)
+        categories = any(any(coding.levels) for coding in logs.layout.codings)
+        chosen, reason = resolve(model, logs.trajectories, device, categories)
         indicators, stages = not isinstance(chosen, Table | Blind), list(logs.trajectories.stages)
         for t, (stage, coding) in enumerate(zip(stages, logs.layout.codings, strict=True)):
             states = coding.indicators(stage.states[:]) if indicators and any(coding.levels) else stage.states

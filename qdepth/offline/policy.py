@@ -20,12 +20,16 @@ from qdepth.data.coding import UNKNOWN, absent, listed, match, require_filled
 from qdepth.data.logs import Layout
 from qdepth.data.sources import read_npz
 from qdepth.data.tables import find_column, read_table, where
+from qdepth.data.trajectories import States
 from qdepth.learn.backup import NO_ACTION, best
 from qdepth.learn.qfunction import QFunction
 from qdepth.learn.regression import prefixed, unprefixed
-from qdepth.offline.support import Support, counts_at, load_support
+from qdepth.offline.support import Support, counts_at, load_support, sketch
 
 VERSION = 1
+
+MARGIN = 0.25
+"""A state has no data if a column lies outside its logged range by more than this share of the range."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,12 +39,14 @@ class Policy:
     Attributes:
         q: The Q-functions. If `minimise`, they are those of the negated costs.
         supports: For each stage, where the logs had data.
+        ranges: For each stage, the `logged_range` of its states.
         indicators: Whether the model saw categories as indicators.
     """
 
     q: QFunction
     layout: Layout = field(repr=False)
     supports: Sequence[Support] = field(repr=False)
+    ranges: Sequence[NDArray] = field(repr=False)
     indicators: bool = field(repr=False)
     minimise: bool = False
 
@@ -87,7 +93,7 @@ class Policy:
         facts = {"layout": asdict(self.layout), "indicators": self.indicators, "minimise": self.minimise}
         arrays = self.q.to_arrays() | {"policy": np.array(json.dumps({"version": VERSION, **facts}))}
         for t, support in enumerate(self.supports):
-            arrays |= prefixed(f"support{t}", support.to_arrays())
+            arrays |= prefixed(f"support{t}", support.to_arrays()) | {f"range{t}": self.ranges[t]}
         content = io.BytesIO()
         np.savez_compressed(content, **arrays)  # type: ignore[arg-type]
         write_whole(path, content.getvalue())
@@ -109,10 +115,12 @@ class Policy:
         states = self._inputs(t, self.layout.codings[t].encode(rows))
         values, labels = self.q.values(t, states), self.q.labels[t] or ()
         chosen, (cells, counts) = best(values), counts_at(self.supports[t], states)
+        points, (low, high) = sketch(states), self.ranges[t]
+        near = ((low <= points) & (points <= high)).all(axis=1)
         advice = {
             "stage": t + 1,
             "action": np.array([*labels, None], dtype=object)[chosen],
-            "logged": counts[cells, chosen].astype(int),
+            "logged": counts[cells, chosen].astype(int) * near,
         }
         advice |= q_columns(labels, -values if self.minimise else values)
         index = rows.index if isinstance(rows, pd.DataFrame) else pd.RangeIndex(len(states))
@@ -150,9 +158,20 @@ def load_policy(path: StrPath) -> Policy:
             raise ValueError(f"{path} is a policy in format {version}; this qdepth reads format {VERSION}.")
         q = QFunction.from_arrays(arrays)
         supports = [load_support(unprefixed(f"support{t}", arrays)) for t in range(q.horizon)]
-        return Policy(q, Layout.from_json(facts["layout"]), supports, facts["indicators"], facts["minimise"])
+        ranges = [arrays[f"range{t}"] for t in range(q.horizon)]
+        return Policy(
+            q, Layout.from_json(facts["layout"]), supports, ranges, facts["indicators"], facts["minimise"]
+        )
     except (KeyError, TypeError, json.JSONDecodeError):
         raise ValueError(f"{path} is not a policy saved by qdepth learn.") from None
+
+
+def logged_range(states: States) -> NDArray:
+    """The corners, shape (2, d), of the box outside which the logs say nothing."""
+    points = sketch(states)
+    low, high = points.min(axis=0), points.max(axis=0)
+    slack = MARGIN * (high - low) + 1e-6 * np.abs(low)  # A column that never varies may be rounded anew.
+    return np.array([low - slack, high + slack])
 
 
 def q_columns(labels: Sequence[Any], values: NDArray) -> dict[str, NDArray]:

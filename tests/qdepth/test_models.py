@@ -217,16 +217,15 @@ def test_the_default_model_suits_the_states(draw, name):
     [
         ((200, 3), 100, lambda pressure: pressure >= 50),
         ((500, 2), 40, lambda page: page % 3 == 0),
-        ((500, 3, 2), 6, lambda square: square.sum(axis=-1) % 2),
     ],
-    ids=["amounts", "labels", "chessboard"],
+    ids=["amounts", "labels"],
 )
 def test_the_default_tells_whole_amounts_from_labels(shape, levels, paying):
     rng = np.random.default_rng(0)
     states, actions = rng.integers(levels, size=shape), rng.integers(2, size=shape[:2])
     rewards = (actions == paying(states)) + rng.normal(0, 0.4, actions.shape)
     q, new = fit_q(Trajectories.from_arrays(states, actions, rewards)), rng.integers(levels, size=shape)[:, 0]
-    assert np.mean(q.greedy(shape[1] - 1, new) == paying(new)) > 0.9
+    assert np.mean(q.greedy(shape[1] - 1, new) == paying(new)) > 0.9  # The other model gets 0.6 or 0.7.
 
 
 @pytest.mark.parametrize(

@@ -136,6 +136,15 @@ def test_a_region_without_an_action_is_found_among_continuous_states():
     assert qdepth.evaluate_policy(table, 0, model="linear", splits=0).value == pytest.approx(x[:, 0].mean())
 
 
+@pytest.mark.parametrize("model", ["linear", "histogram:2"])
+def test_a_state_far_outside_the_logs_is_not_advised_in_silence(model, tmp_path):
+    table = trial().assign(age=np.linspace(20, 60, 300))
+    learn(table, stages=["state=age action=A1 reward=Y"], model=model).policy.save(tmp_path / "p.npz")
+    with pytest.warns(UserWarning, match="2 of 4 recommendations have no data"):
+        advice = qdepth.load_policy(tmp_path / "p.npz").recommend({"age": [2, 40, 62, 95]})
+    assert (advice["logged"] > 0).tolist() == [False, True, True, False]
+
+
 def test_a_column_that_looks_outside_the_state_is_pointed_out():
     stages = ["action=A1", "state=A1 action=A2 reward=Y"]
     assert "acts differently" in evaluate(trial(), "A1=1 A2=O2", stages=stages).notes[0]
