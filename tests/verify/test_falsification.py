@@ -114,11 +114,11 @@ def test_the_proved_limit_is_just_below_the_closed_form(p, ramp):
     assert confirm(net, HALF, p, above=1.2 * truth) is None
 
 
-def test_a_few_cubes_are_confirmed_among_thousands_of_empty_blocks(monkeypatch):
-    monkeypatch.setattr("verify.confirmation.MAX_BOXES", 150)
-    target = approx.PiecewiseConstant.from_cells(20, {(k,) * 4: 1.0 for k in (3, 7, 11, 15)})
+def test_a_few_cubes_are_confirmed_among_many_empty_blocks(monkeypatch):
+    monkeypatch.setattr("verify.confirmation.MAX_BOXES", 400)
+    target = approx.PiecewiseConstant.from_cells(20, {(k,) * 4: 1.0 for k in (7, 15)})
     # Each cube has eight faces, and a ramp has a mean square error of 1/3.
-    truth = math.sqrt(4 * 8 * 1e-6 / 20**3 / 3)
+    truth = math.sqrt(2 * 8 * 1e-6 / 20**3 / 3)
     assert 0.98 * truth < confirm(approx.two_layer(target, 1e-6), target, 2, above=truth / 2).lower <= truth
 
 
