@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
+from functools import partial
 from numbers import Real
 from typing import Any
 
@@ -169,6 +170,11 @@ class PiecewiseSmooth(Target):
         given = list(pieces.values())
         self.pieces = tuple(given[j] for j in self._keep(N, cell_indices(pieces, N, dimension)))
         self._functions = [self._function(row) for row in range(self.sparsity)]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Compiled expressions cannot be pickled, so they are made again.
+        pieces = dict(zip(map(tuple, self.cells.tolist()), self.pieces, strict=True))
+        return partial(PiecewiseSmooth, dimension=self.dimension), (self.n_cells, pieces)
 
     def on_cell(self, row: int, x: Array) -> Array:
         name = f"The piece on {self.cell_name(row)}"

@@ -4,6 +4,7 @@ With nothing to scale a box, the fit is planned here: widths are estimated, the 
 wraps, and columns that still do not fit go on in a further block that repeats the key columns.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from math import ceil
@@ -75,13 +76,28 @@ def _widths(columns: Sequence[_Column], room: float) -> list[float]:
     return [c.natural if share == 1 else c.least + share * (c.natural - c.least) for c in columns]
 
 
+def _breakable(cell: Cell) -> str:
+    """TeX breaks a formula only at signs outside all brackets, so a long product needs to be told where."""
+    if not isinstance(cell, Formula):
+        return cell_latex(cell)
+    depth, pieces = 0, []
+    for piece in re.findall(r"\\(?:left|right)[()]|\\.|.", re.sub(" +(?=[{^_])", "", cell_latex(cell))):
+        depth += (piece == "{") - (piece == "}")
+        loose = {" ": r" \allowbreak ", r"\left(": r"\Bigl(", r"\right)": r"\Bigr)"}
+        pieces.append(piece if depth else loose.get(piece, piece))
+    return "".join(pieces)
+
+
 def _tabulars(header: Sequence[Cell], rows: Rows, columns: Sequence[_Column], room: float) -> Iterator[str]:
     layout = [(c, width, width < c.natural) for c, width in zip(columns, _widths(columns, room), strict=True)]
     spec = "".join(f"p{{{w / room:.3f}\\linewidth}}" if wraps else "lr"[c.numeric] for c, w, wraps in layout)
 
     def line(row: Sequence[Cell]) -> str:
         ragged = (r"\raggedright ", r"\raggedleft ")
-        cells = (wraps * ragged[c.numeric] + cell_latex(row[c.index]) for c, _, wraps in layout)
+        cells = (
+            ragged[c.numeric] + _breakable(row[c.index]) if wraps else cell_latex(row[c.index])
+            for c, _, wraps in layout
+        )
         return " & ".join(cells) + r" \tabularnewline"
 
     def height(row: Sequence[Cell]) -> float:

@@ -1,5 +1,6 @@
 """Maths for web pages, drawn as inline SVG so that a page needs no script, font or network."""
 
+import re
 from functools import cache
 from xml.etree import ElementTree
 
@@ -45,4 +46,6 @@ def cell_html(cell: Cell) -> Markup:
 
 def prose_html(prose: str) -> Markup:
     """Plain text with its $maths$ typeset."""
-    return Markup().join(map(cell_html, split_maths(prose)))
+    html = "".join(map(cell_html, split_maths(prose)))
+    # A browser would break a line between a drawn formula and the punctuation that follows it.
+    return Markup(re.sub(r"<svg.*?</svg>[.,;:)]*", r'<span style="white-space:nowrap">\g<0></span>', html))

@@ -3,6 +3,7 @@
 import os
 import sys
 import time
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from threading import Thread
@@ -31,6 +32,8 @@ def as_finished(
 
 def _on_cores(calls: Sequence[Callable[[], T]], jobs: int) -> Iterator[tuple[int, T]]:
     workers = min(joblib.effective_n_jobs(jobs), len(calls))
+    # joblib replaces a worker that grows by 300 MB, as one does on importing torch. No call is lost.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs were given", UserWarning)
     # One call to a batch, so that no finished result waits in a worker.
     parallel = joblib.Parallel(
         n_jobs=workers,

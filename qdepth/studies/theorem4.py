@@ -127,7 +127,7 @@ def draw(pairs: list[list[Slope]], figure: Figure) -> None:
             row.draw(ax, rates.QUANTITIES[row.quantity] if first else "")
         if first:
             Slope("", pair[0].frame, "m", "first_action_regret", None).draw(ax, "regret, data ignored")
-        verify.plots.loglog(ax, name, "")
+        verify.plots.loglog(ax, name, "Q-error, regret")
 
 
 STUDY = verify.Study("theorem4", "Theorem 4 and Corollary 2: piecewise-constant Q*", measure, summarise)

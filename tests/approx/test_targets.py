@@ -1,3 +1,4 @@
+import pickle
 import tracemalloc
 
 import numpy as np
@@ -67,3 +68,9 @@ def test_pieces_of_every_kind_take_global_coordinates():
 def test_bad_targets_are_refused(make, message):
     with pytest.raises(ValueError, match=message):
         make()
+
+
+def test_a_target_of_expressions_can_be_sent_to_another_process():
+    target = approx.PiecewiseSmooth(2, {(1,): sympy.Symbol("x") ** 2, (0,): 3})
+
+    assert pickle.loads(pickle.dumps(target))(np.array([[0.25], [0.75]])).tolist() == [3, 0.5625]

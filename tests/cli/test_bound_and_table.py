@@ -250,6 +250,7 @@ def test_the_tables_fit_an_article_and_every_formula_compiles(cli, spec):
     cli("table", "--out", "papers.tex")
     cli("table", spec, "--out", "rates.tex")
     shown = [bound for listed in bounds.catalogue() for bound in bounds.forms(listed.name).values()]
+    verify.rate_table(shown, columns=["formula"]).save("all.tex")
     shown += [
         bounds.get("theorem4").subs(N=[2, 3]),
         bounds.parse("C'^2 x_a_b^2 ε_1 (1e9)^m"),
@@ -259,7 +260,9 @@ def test_the_tables_fit_an_article_and_every_formula_compiles(cli, spec):
     # A box that is never set checks the syntax of formulas that are wider than a page.
     boxes = "\n".join(rf"\sbox0{{{item._repr_latex_()}}}" for item in shown)
     preamble = r"\documentclass{article}\usepackage{amsmath,booktabs}\begin{document}"
-    Path("paper.tex").write_text(rf"{preamble}\input{{papers}}\input{{rates}}{boxes}\end{{document}}")
+    Path("paper.tex").write_text(
+        rf"{preamble}\input{{papers}}\input{{rates}}\input{{all}}{boxes}\end{{document}}"
+    )
     run = subprocess.run(
         ["pdflatex", "-interaction=nonstopmode", "paper.tex"], capture_output=True, text=True
     )
