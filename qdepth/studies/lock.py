@@ -12,7 +12,7 @@ import verify
 from qdepth.envs.families import lock
 from qdepth.envs.finite import Array, greedy
 from qdepth.envs.sampling import tally
-from qdepth.studies._q_rates import learned
+from qdepth.studies._q_rates import SHARE_LIMIT, learned
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -20,14 +20,14 @@ if TYPE_CHECKING:
 REPEATS, AMPLE, SCORE = 24, 10**9, 1.2
 
 
-def failure_rate(K: int, T: int, m: int, noisy: bool, seed: int) -> float:
-    """How often the table learner fails to open a lock with a fresh key."""
+def failure_rate(K: int, T: int, m: int, noisy: bool, seed: int, blind: bool = False) -> float:
+    """How often the table learner, or one `blind` to the data, fails to open a lock with a fresh key."""
     from qdepth.learn.table import Table
 
     rng, failures = np.random.default_rng([seed, K, T, noisy]), 0.0
     for _ in range(REPEATS):
         mdp = lock(T, K, rng, gap=SCORE * (K**T / m) ** 0.5 if noisy else 1.0, noisy=noisy)
-        q = learned(mdp, tally(mdp, m, rng), Table(empty=0.0))
+        q = np.zeros((T, 2, K)) if blind else learned(mdp, tally(mdp, m, rng), Table(empty=0.0))
         failures += mdp.regret(greedy(q)) / mdp.optimal_value
     return failures / REPEATS
 
@@ -41,6 +41,7 @@ def trial(K: int, T: int, seed: int) -> dict[str, float]:
         "keys": K**T,
         "tries": tries,
         "failures": failures,
+        "blind_failures": failure_rate(K, T, AMPLE, True, seed, blind=True),
         "scaled_regret": failures * SCORE * K ** (T / 2),
     }
 
@@ -68,13 +69,18 @@ def summarise(measured: verify.Measurements) -> verify.Findings:
         curves[K] = verify.by_seed(frame, "T", "scaled_regret")
     rows.sort(key=lambda row: str(row[0]))
     shares = pd.pivot_table(measured["lock"], "failures", "seed", ["K", "T"])
+    # The prize is scaled to the noise, so any learner that keeps failing has the predicted growth.
+    level, blind_level = (
+        verify.mean_at_most(measured["lock"][column] / (1 - 1 / measured["lock"]["keys"]), SHARE_LIMIT)
+        for column in ("failures", "blind_failures")
+    )
     summary = (
         "One of $K^T$ sequences of actions pays, and the logs choose uniformly, so $\\mu = K$. With noisy "
         f"rewards and a prize of {SCORE:g} standard errors, regret grew with each stage by the factors "
         f"{', '.join(f'{K**fit.slope:.2f}' for K, fit, _ in growths)} at $K$ = 2, 3, 4. Theory gives "
         f"$\\sqrt{{\\mu}}$, and Corollary 2 allows $3\\mu$. The learner failed on {shares.min().min():.0%} "
         f"to {shares.max().max():.0%} of the locks in a batch, so the prize is near the edge of what the "
-        "data reveal."
+        "data reveal. A learner that ignores the data has the same growth, so the level is judged too."
     )
     table = verify.Table(
         "growth",
@@ -85,10 +91,18 @@ def summarise(measured: verify.Measurements) -> verify.Findings:
     return verify.Findings(
         summary,
         [
-            verify.Claim(corollary, f"growth of regret with T on a lock of {K} actions", fit.verdict(allowed))
-            for K, fit, allowed in growths
+            *(
+                verify.Claim(
+                    corollary, f"growth of regret with T on a lock of {K} actions", fit.verdict(allowed)
+                )
+                for K, fit, allowed in growths
+            ),
+            verify.Claim(corollary, "the level: regret on the locks as a share of a random policy's", level),
         ],
-        [verify.Control("regret that does not grow with T", growths[-1][1].verdict(0))],
+        [
+            verify.Control("regret that does not grow with T", growths[-1][1].verdict(0)),
+            verify.Control("the level of a learner that ignores the data", blind_level),
+        ],
         [
             verify.Figure(
                 "growth",
