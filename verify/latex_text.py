@@ -32,7 +32,7 @@ _LETTERS = "ßæÆœŒøØłŁı–—‘’“”…°§€£"
 def _character(sign: str) -> str:
     if sign in _REPLACEMENTS:
         return _REPLACEMENTS[sign]
-    base, *marks = unicodedata.normalize("NFD", sign)
+    base, *marks = list(unicodedata.normalize("NFD", sign))
     accented = base.isascii() and sign < "\u0180" and all(mark in _ACCENTS for mark in marks)
     if sign in _LETTERS or (accented and sign.isprintable()):
         return sign

@@ -73,7 +73,9 @@ class Report:
         """The verdicts counted, in a sentence or two."""
         current = [claim.verdict for _, claim in self.claims if not claim.bound.superseded]
         printed = [claim.verdict for _, claim in self.claims if claim.bound.superseded]
-        controls = [control.verdict for section in self.sections for control in section.findings.controls]
+        controls = [
+            str(control.verdict) for section in self.sections for control in section.findings.controls
+        ]
         groups = {"Statements as they stand": current, "Printed forms that have a correction": printed}
         sentences = [f"{label}: {_count(verdicts)}." for label, verdicts in groups.items() if verdicts]
         if controls:

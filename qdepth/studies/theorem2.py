@@ -17,7 +17,7 @@ from verify import plots
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-FIGURE4 = {"tau": 0.01, "s": 4, "N": 6, "d": 2, "p": [1, 2]}
+FIGURE4: dict[str, Any] = {"tau": 0.01, "s": 4, "N": 6, "d": 2, "p": [1, 2]}
 # Each sweep starts from Figure 4's setting, and changes what it must to keep d N tau <= 1.
 SWEEPS: dict[str, dict[str, Any]] = {
     "tau": {"tau": [1e-12, 1e-10, 1e-8, 1e-6, 1e-4, 1e-2]},
