@@ -89,13 +89,17 @@ def quadrature(d: int, rng: np.random.Generator) -> NDArray:
     return qmc.Sobol(d, seed=rng).random(4096)
 
 
-def judge_rate(sizes: NDArray, errors: NDArray, d: int, transient: bool = True) -> verify.Verdict:
+def plain_fit(sizes: NDArray, errors: NDArray, log_power: float = 0) -> verify.RateFit:
+    """A fit with no 1/K term. At small K the error is capped by the size of the signal, not inflated."""
+    return verify.fit_rate(sizes, errors, log_power, transient=False)
+
+
+def judge_rate(sizes: NDArray, errors: NDArray, d: int) -> verify.Verdict:
     """Judge errors against the bare power of K, and call them violated only if log^2.5 K is no excuse.
 
     At these sizes the bound with its logarithm hardly falls, so it would pass a learner that learns nothing.
     """
-    bare = verify.fit_rate(sizes, errors, transient=transient).verdict(exponent(d))
-    logged = verify.fit_rate(sizes, errors, log_power=2.5, transient=transient).verdict(exponent(d))
+    bare, logged = (plain_fit(sizes, errors, log_power).verdict(exponent(d)) for log_power in (0, 2.5))
     if bare == "violated" and logged != "violated":
         return verify.Verdict("inconclusive", f"{bare.reason} The bound's logarithm allows as much.")
     return bare

@@ -20,11 +20,13 @@ ALIKE = 1.25
 
 
 def measure(run: verify.Run) -> Measurements:
-    sweep = partial(run.sweep, evaluation, seeds=run.pick(5, 8, 30), H=2, device=run.device)
     samples = run.pick(512, 2048, 8192)
+    sweep = partial(run.sweep, evaluation, K=samples, H=2, device=run.device)
+    # At the smallest K the ratio of two errors varies by an eighth, so ALIKE takes ten seeds to decide.
+    ambient = sweep(seeds=run.pick(10, 8, 30), d=run.pick([1], [1, 2]), D=[4, 100, 1000])
     return {
-        "ambient": sweep(K=samples, d=run.pick([1], [1, 2]), D=[4, 100, 1000]).assign(K=samples),
-        "intrinsic": sweep(K=samples, d=run.pick([1, 2, 4], [1, 2, 3, 4, 8]), D=100),
+        "ambient": ambient.assign(K=samples),
+        "intrinsic": sweep(seeds=run.pick(5, 8, 30), d=run.pick([1, 2, 4], [1, 2, 3, 4, 8]), D=100),
     }
 
 

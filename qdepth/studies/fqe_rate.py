@@ -13,7 +13,7 @@ import verify
 from qdepth.envs.torus import Torus
 from qdepth.envs.waves import Waves
 from qdepth.studies import _manifold as manifold
-from qdepth.studies._manifold import ALPHA, exponent, judge_rate, slope_of
+from qdepth.studies._manifold import ALPHA, exponent, judge_rate, plain_fit, slope_of
 from verify import plots
 from verify.study import Measurements
 
@@ -25,7 +25,7 @@ AMBIENT = 24
 
 
 def oscillating(K: int, seed: int, device: str) -> float:
-    """The value error where reward and policy oscillate together, just too fast for K samples. H = d = 1."""
+    """The value error where reward and policy oscillate together, too fast for the network. H = d = 1."""
     rng, n = np.random.default_rng(seed), round(4 * K ** (1 / (2 * ALPHA + 1)))
     size = 2 * n**-ALPHA
     torus = Torus(Waves(np.array([[n]]), np.array([size])), AMBIENT, 1, manifold.NOISE, gains=(-1, 1), tilt=0)
@@ -96,7 +96,8 @@ def _summary(q_slope: float, value_slope: float, fast_slope: float) -> str:
         f"At $d = 1$ the Q-error has slope {q_slope:.2f}, against a predicted {exponent(1):.2f}. The value "
         f"error, in which errors of either sign cancel, has slope {value_slope:.2f}. Where the reward and "
         f"the policy oscillate together, at a frequency that grows with $K$, its slope is {fast_slope:.2f}. "
-        "That tests tightness for this estimator, and is no lower bound for others."
+        "The wave's size falls at the theorem's rate, so that is the slope of any learner that misses it. "
+        "It tests tightness for this network, and is no lower bound for others."
     )
 
 
@@ -110,16 +111,16 @@ def summarise(measured: Measurements) -> verify.Findings:
         )
         verdicts[f"Q-error against K: {name}"] = judge_rate(*q_errors, d)
         if series.seed.nunique() >= manifold.SEEDS_FOR_VALUES:
-            verdicts[f"value error against K: {name}"] = judge_rate(*value_errors, d, transient=False)
-        fits = verify.fit_rate(*q_errors), verify.fit_rate(*value_errors, transient=False)
+            verdicts[f"value error against K: {name}"] = judge_rate(*value_errors, d)
+        fits = plain_fit(*q_errors), plain_fit(*value_errors)
         rows.append([name, exponent(d), *map(slope_of, fits), series.K.max(), q_errors[1][:, -1].mean()])
     errors = verify.by_seed(measured["oscillating"], "K", "value")
-    fast = verify.fit_rate(*errors, transient=False)
-    verdicts["value error against K: oscillating family"] = judge_rate(*errors, 1, transient=False)
+    fast = plain_fit(*errors)
+    verdicts["value error against K: oscillating family"] = judge_rate(*errors, 1)
     rows.append(
         ["MLP, oscillating family, d = 1", exponent(1), None, slope_of(fast), int(errors[0][-1]), None]
     )
-    blind = verify.fit_rate(*verify.by_seed(fixed[fixed.model == "blind"], "K", "q_error"))
+    blind = plain_fit(*verify.by_seed(fixed[fixed.model == "blind"], "K", "q_error"))
     columns = ["series", "predicted", "Q-error slope", "value-error slope", "largest K", "Q-error there"]
     caption = "Q-error on random rewards. Dashes have the predicted slopes."
     return verify.Findings(

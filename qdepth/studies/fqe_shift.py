@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import bounds
 import verify
-from qdepth.studies._manifold import SEEDS_FOR_VALUES, evaluation, slope_of
+from qdepth.studies._manifold import SEEDS_FOR_VALUES, evaluation, plain_fit, slope_of
 from verify import plots
 from verify.study import Measurements
 
@@ -64,11 +64,7 @@ def _summary(shifts: pd.DataFrame, in_kappa: float, in_horizon: float) -> str:
 
 
 def summarise(measured: Measurements) -> verify.Findings:
-    fits = {
-        (x, column): verify.fit_rate(*verify.by_seed(measured[x], x, column), transient=False)
-        for x in POWERS
-        for column in ERRORS
-    }
+    fits = {(x, y): plain_fit(*verify.by_seed(measured[x], x, y)) for x in POWERS for y in ERRORS}
     few = measured["kappa"].seed.nunique() < SEEDS_FOR_VALUES
     claims = [
         verify.Claim(bounds.get("fqe"), f"{ERRORS[y]} against {SYMBOLS[x]}", fit.verdict(POWERS[x], MARGIN))
