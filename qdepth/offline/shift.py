@@ -16,10 +16,10 @@ from numpy.typing import NDArray
 from qdepth.data.trajectories import ENDED, Stage, Trajectories
 from qdepth.learn.backup import TargetPolicy, choice_at
 from qdepth.learn.table import TableFit
-from qdepth.offline.support import Support, counts_at, sketch
+from qdepth.offline.support import Regions, Support, counts_at, ranges_of, sketch
 
 EXPECTED_ROWS = 10
-"""Where an action's share of the stage would give a cell this many rows, having none is no accident."""
+"""Where an action's share of the stage would give a box this many rows, having none is no accident."""
 
 RIDGE = 1e-6
 
@@ -32,7 +32,7 @@ class Gap:
         chance: That an episode under the policy meets one there.
         firm: The part of that chance which more episodes of the same kind are unlikely to remove.
         row: A row of the stage in the state that matters most.
-        action: The action that is lacking there. None for a continuous one outside the logged range.
+        action: The action that is lacking there. None for a continuous one.
     """
 
     t: int
@@ -98,10 +98,7 @@ def _cell_weights(
     """Share the mass that takes an action in a cell among the rows that did so."""
     cells, counts = counts_at(support, stage.states)
     if stage.labels is None:
-        logged = stage.actions[stage.usable]
-        low, high = logged.min(axis=0, initial=np.inf), logged.max(axis=0, initial=-np.inf)
-        margin = (high - low) / max(1, len(logged)) ** 0.5
-        lost = mass * np.any((choice < low - margin) | (choice > high + margin), axis=2).mean(axis=1)
+        lost = mass * _strays(stage, cells, choice).mean(axis=1)
         gap = Gap(t, lost.sum(), lost.sum(), int(lost.argmax()), None) if lost.any() else None
         shares = np.bincount(cells, mass, len(counts)) / np.maximum(counts[:, 0], 1)
         return shares[cells] * stage.usable, gap
@@ -109,11 +106,38 @@ def _cell_weights(
     weights = (demand / np.maximum(counts, 1))[cells, stage.actions] * stage.usable
     if not (lost := demand * (counts == 0)).any():
         return weights, None
-    totals = counts.sum(axis=0)
-    firm = lost * ((totals == 0) | (np.outer(counts.sum(axis=1), totals) >= EXPECTED_ROWS * totals.sum()))
+    totals, extents = counts.sum(axis=0), counts.sum(axis=1, keepdims=True)
+    if isinstance(support, Regions):
+        extents = np.pad(support.extents, ((0, 1), (0, 0)))
+    firm = lost * ((totals == 0) | (extents * totals >= EXPECTED_ROWS * totals.sum()))
     cell, action = np.unravel_index((firm if firm.any() else lost).argmax(), lost.shape)
     row = np.argmax((cells == cell) * mass * choice[:, action])
     return weights, Gap(t, lost.sum(), firm.sum(), int(row), int(action))
+
+
+def _strays(stage: Stage, cells: NDArray, choice: NDArray) -> NDArray[np.bool_]:
+    """Which continuous actions, shape (n, draws), are far from all those logged in their row's cell.
+
+    Far is more than the stage's range over the root of the cell's rows, along a coordinate or a
+    principal axis. The axes show a combination that is new though each of its parts was logged.
+    """
+    far, usable = np.zeros(choice.shape[:2], bool), stage.usable
+    if not usable.any():
+        return ~far
+    sizes = ranges_of(stage.actions[usable])
+    centred = (stage.actions[usable] - stage.actions[usable].mean(axis=0)) / sizes
+    axes = np.vstack([np.eye(len(sizes)), np.linalg.eigh(centred.T @ centred)[1].T]) / sizes
+    groups = np.split(np.argsort(cells), np.cumsum(np.bincount(cells))[:-1])
+    for axis in axes[: 1 if len(sizes) == 1 else None]:
+        logged, wanted = stage.actions @ axis, choice @ axis
+        reach = max(np.ptp(logged[usable]), 0.01)  # Shares that sum to 1 have an axis of mere rounding.
+        for rows in groups:
+            if len(seen := np.sort(logged[rows[usable[rows]]])):
+                margin = reach / len(seen) ** 0.5
+                far[rows] |= seen.searchsorted(wanted[rows] - margin) == seen.searchsorted(
+                    wanted[rows] + margin
+                )
+    return far
 
 
 def _smooth_weights(stage: Stage, mass: NDArray, choice: NDArray) -> NDArray:

@@ -38,11 +38,13 @@ class Regions:
     """A binary tree of boxes. Node i has the children 2i and 2i + 1, and the root is node 1.
 
     Attributes:
+        scores: Weighted sums of the columns, shape (d, scores), which count as further columns.
         axes: The column that each node splits.
         cuts: Where it does so; infinity if it does not.
         counts: The rows of each leaf and action.
     """
 
+    scores: NDArray
     axes: NDArray
     cuts: NDArray
     counts: NDArray
@@ -50,20 +52,36 @@ class Regions:
     def locate(self, states: States) -> NDArray[np.intp]:
         """Each state's leaf."""
         points, nodes = sketch(states), np.ones(len(states), np.intp)
+        points = np.hstack([points, points @ self.scores])
         for _ in range(DEPTH):
             nodes = 2 * nodes + (points[np.arange(len(points)), self.axes[nodes]] > self.cuts[nodes])
         return nodes - 2**DEPTH
+
+    @property
+    def extents(self) -> NDArray:
+        """For each leaf and action, the rows of the largest box round the leaf that lacks the action."""
+        rows = np.zeros_like(self.counts)
+        for level in range(DEPTH + 1):
+            boxes = self.counts.reshape(2**level, -1, rows.shape[1]).sum(axis=1)
+            lacking = boxes.sum(axis=1, keepdims=True) * (boxes == 0)
+            rows = np.maximum(rows, lacking.repeat(2 ** (DEPTH - level), axis=0))
+        return rows
 
     def to_arrays(self) -> dict[str, NDArray]:
         return dict(vars(self))
 
     @classmethod
     def grown(cls, states: States, actions: NDArray, n_actions: int) -> Self:
-        """Split at the mean of whichever column best tells the logged actions apart."""
-        stride = -(-len(actions) // SAMPLE) or 1
-        points, taken = sketch(take(states, slice(None, None, stride))), np.eye(n_actions)[actions[::stride]]
-        tree = cls(np.zeros(2**DEPTH, np.intp), np.full(2**DEPTH, np.inf), np.zeros((2**DEPTH, n_actions)))
-        pending, least = [(1, points, taken)], ROWS_PER_ACTION * n_actions
+        """Split at the mean of whichever column best tells the logged actions apart.
+
+        `actions` are indices, shape (n,), or continuous, shape (n, k), which all count as one action.
+        """
+        sample, finite = slice(None, None, -(-len(actions) // SAMPLE) or 1), actions.ndim == 1
+        points = sketch(take(states, sample))
+        taken = np.eye(n_actions)[actions[sample]] if finite else actions[sample] / ranges_of(actions)
+        nodes = np.zeros(2**DEPTH, np.intp), np.full(2**DEPTH, np.inf), np.zeros((2**DEPTH, n_actions))
+        tree = cls(_scores(points, taken), *nodes)
+        pending, least = [(1, np.hstack([points, points @ tree.scores]), taken)], ROWS_PER_ACTION * n_actions
         while pending:
             node, points, taken = pending.pop()
             if node >= 2**DEPTH or len(points) < 2 * least:
@@ -71,13 +89,13 @@ class Regions:
             above = points > (means := points.mean(axis=0))
             sizes = above.sum(axis=0)
             spread = np.sum((above.T @ (taken - taken.mean(axis=0))) ** 2, axis=1)
-            scores = spread / np.maximum(1, sizes * (len(points) - sizes))
-            scores[np.minimum(sizes, len(points) - sizes) < least] = -1
-            if scores[axis := scores.argmax()] >= 0:
+            gains = spread / np.maximum(1, sizes * (len(points) - sizes))
+            gains[np.minimum(sizes, len(points) - sizes) < least] = -1
+            if gains[axis := gains.argmax()] >= 0:
                 tree.axes[node], tree.cuts[node] = axis, means[axis]
                 for child, rows in enumerate((~above[:, axis], above[:, axis])):
                     pending.append((2 * node + child, points[rows], taken[rows]))
-        pairs = tree.locate(states) * n_actions + actions
+        pairs = tree.locate(states) * n_actions + (actions if finite else 0)
         tree.counts[:] = np.bincount(pairs, minlength=tree.counts.size).reshape(-1, n_actions)
         return tree
 
@@ -94,10 +112,10 @@ def support_of(stage: Stage, model: Model) -> Support:
     """The counts of a stage: by the model's own cells, by state where states repeat, or else by region."""
     rows = slice(None) if stage.usable.all() else np.flatnonzero(stage.usable)
     states, actions = take(stage.states, rows), stage.actions[rows]
-    if stage.labels is None:
-        actions = np.zeros(len(actions), np.intp)
     if not (is_cellwise(model) or _repeats(states, stage.n_actions)):
         return Regions.grown(states, actions, stage.n_actions)
+    if stage.labels is None:
+        actions = np.zeros(len(actions), np.intp)
     counter = model if isinstance(model, Histogram) and len(actions) else Table()
     return counter.fit(Regression(states, actions, np.zeros(len(actions)), stage.n_actions))
 
@@ -112,10 +130,28 @@ def load_support(arrays: Arrays) -> Support:
     return Regions(**arrays) if "cuts" in arrays else TableFit.from_arrays(arrays)
 
 
+def _scores(points: NDArray, taken: NDArray) -> NDArray:
+    """The linear predictors of the actions, as when a risk score decided them.
+
+    They are fitted on every other row, so that noise cannot sort all the rows by action.
+    """
+    points, taken = points[::2], taken[::2]
+    if len(points) < 2:
+        return np.zeros((points.shape[1], 0))
+    sizes = ranges_of(points)
+    return np.linalg.lstsq((points - points.mean(axis=0)) / sizes, taken, rcond=1e-6)[0] / sizes[:, None]
+
+
+def ranges_of(values: NDArray) -> NDArray:
+    """Each column's range, or 1 if it has none."""
+    ranges = np.ptp(values, axis=0) if len(values) else np.zeros(values.shape[1])
+    return np.where(ranges > 0, ranges, 1)
+
+
 def _repeats(states: States, n_actions: int) -> bool:
-    """Whether there are so few states that each has several rows for each action."""
+    """Whether there are so few states that each has ten rows for each action."""
     if np.prod(states.shape[1:]) > MAX_COLUMNS:
         return False
     sample = flat(take(states, slice(None, None, 1 + len(states) // 5000)))
     distinct = row_codes(sample).max(initial=0) + 1
-    return distinct * 5 * n_actions <= len(sample) or (distinct <= 8 and 2 * distinct <= len(sample))
+    return distinct * 10 * n_actions <= len(sample) or (distinct <= 8 and 2 * distinct <= len(sample))

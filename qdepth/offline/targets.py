@@ -19,19 +19,24 @@ from qdepth.data.tables import fold
 from qdepth.learn.backup import NO_ACTION
 from qdepth.offline.intervals import undecided_as_uniform
 from qdepth.offline.policy import Policy, load_policy
-from qdepth.offline.rules import action_indices, apply_rule, parse_rules, source_values
+from qdepth.offline.rules import Rule, action_indices, apply_rule, parse_rules, source_values
+
+BY_ROW = "To choose by row or by state, give the name of a column of the logs, or a function."
+
+ROUNDING = 0.00501
+"""How far a written probability may be off: half its second decimal."""
 
 
 def resolve_policy(policy: Any) -> Any:
-    """A file's policy in place of its name."""
+    """A file's policy in place of its name, and written rules in place of a dict by action column."""
+    if isinstance(policy, Mapping):
+        return " ".join(f"{name}={_written(value)}" for name, value in policy.items())
     is_file = isinstance(policy, PathLike) or (isinstance(policy, str) and policy.lower().endswith(".npz"))
     return load_policy(Path(policy)) if is_file else policy
 
 
 def mentioned_columns(policy: Any) -> list[str]:
     """The words of a written policy that may name columns, which then are no part of the state."""
-    if isinstance(policy, Mapping):
-        policy = " ".join(f"={value}" for value in policy.values())
     if not isinstance(policy, str):
         return []
     bare = re.sub(r"\[[^\]]*\]", "", policy)
@@ -48,10 +53,8 @@ def read_choices(policy: Any, logs: Logs) -> tuple[list[NDArray], list[str]]:
         return _learned(policy, logs)
     if callable(policy):
         return [_called(policy, logs, t) for t in stages], []
-    if isinstance(policy, Mapping):
-        policy = " ".join(f"{name}={value}" for name, value in policy.items())
     if isinstance(policy, str) and "=" in policy:
-        return [apply_rule(rule, logs, t) for t, rule in enumerate(parse_rules(policy, logs))], []
+        return [_ruled(rule, logs, t) for t, rule in enumerate(parse_rules(policy, logs))], []
     if isinstance(policy, str):
         if source_values(logs, policy, 0) is None and not _is_action(policy, logs):
             example = " ".join(f"{name}=1" for name in dict.fromkeys(logs.layout.actions))
@@ -59,15 +62,38 @@ def read_choices(policy: Any, logs: Logs) -> tuple[list[NDArray], list[str]]:
                 f"The policy {policy!r} is no column of the logs, no logged action and no .npz file. Write "
                 f'fixed actions as in "{example}".'
             )
-        return [apply_rule([([], policy)], logs, t) for t in stages], []
-    by_stage = policy if isinstance(policy, Sequence | np.ndarray) else [policy] * len(stages)
+        return [_ruled([([], policy)], logs, t) for t in stages], []
+    by_stage = [policy] * len(stages) if np.isscalar(policy) else policy
+    if not isinstance(by_stage, Sequence | np.ndarray):
+        raise ValueError(
+            "A policy is text, a list by stage, a function or a learned Policy; "
+            f"got {type(policy).__name__}. {BY_ROW}"
+        )
     if len(by_stage) != len(stages):
         raise ValueError(
-            f"The policy has {len(by_stage)} actions, one a stage, but the logs have {len(stages)}."
+            f"The policy has {len(by_stage):,} actions, one a stage, but the logs have {len(stages)}. "
+            + BY_ROW
         )
     return [
         _given(np.array([action]).repeat(len(logs.rows[t]), 0), logs, t) for t, action in enumerate(by_stage)
     ], []
+
+
+def _written(value: Any) -> str:
+    """The right side of a rule: probabilities from a dict, or actions by stage from a list."""
+    if isinstance(value, Mapping):
+        return ",".join(f"{label}:{chance}" for label, chance in value.items())
+    return ",".join(map(str, np.ravel(value)))
+
+
+def _ruled(rule: Rule, logs: Logs, t: int) -> NDArray:
+    """A rule's choices. Probabilities that miss a sum of 1 by rounding alone are rescaled."""
+    choice = apply_rule(rule, logs, t)
+    if logs.trajectories.stages[t].labels is None:
+        return choice
+    totals = choice.sum(axis=1, keepdims=True)
+    rounded = np.abs(totals - 1) <= ROUNDING * np.count_nonzero(choice, axis=1, keepdims=True)
+    return choice / np.where(rounded, totals, 1)
 
 
 def _is_action(word: str, logs: Logs) -> bool:
@@ -76,15 +102,16 @@ def _is_action(word: str, logs: Logs) -> bool:
 
 
 def _states(logs: Logs, t: int) -> Any:
-    return logs.layout.codings[t].decode(logs.trajectories.stages[t].states[:])
+    """A copy, since a user's function may well rescale its input in place."""
+    return logs.layout.codings[t].decode(np.array(logs.trajectories.stages[t].states[:]))
 
 
 def _called(policy: Callable[..., Any], logs: Logs, t: int) -> NDArray:
     parameters = inspect.signature(policy).parameters.values()
-    needed = sum(p.default is p.empty for p in parameters)
+    needed = sum(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters)
     states = _states(logs, t)
     try:
-        answer = policy(states) if needed == 1 else policy(t, states)
+        answer = policy(states) if needed < 2 else policy(t, states)
     except KeyError as error:
         raise ValueError(
             f"The policy asked for {error} at stage {t + 1} (t = {t}), where the state is: "
@@ -113,6 +140,11 @@ def _given(answer: NDArray, logs: Logs, t: int) -> NDArray:
         raise ValueError(
             f"At stage {t + 1} the policy must give an action for each state, or a probability for each "
             f"of the logged actions {listed(stage.labels)}; got the shape {answer.shape}."
+        )
+    if all(isinstance(label, str) for label in stage.labels) and sorted(stage.labels) != list(stage.labels):
+        raise ValueError(
+            f"The order of the actions {listed(stage.labels)} depends on whether letter case counts, so an "
+            "array of their probabilities is ambiguous. Give a dict by action."
         )
     return answer.astype(float)
 
