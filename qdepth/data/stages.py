@@ -91,8 +91,9 @@ class Stage:
 
     @cached_property
     def reward_bound(self) -> float:
-        """The largest |reward|."""
-        return max(float(self.rewards.max()), -float(self.rewards.min()))
+        """The largest |reward|, in one pass over blocks that stay in the cache."""
+        starts = range(0, len(self), block := 2**15)
+        return float(np.max([np.abs(self.rewards[i : i + block]).max() for i in starts]))
 
     @cached_property
     def successor_range(self) -> tuple[int, int]:
