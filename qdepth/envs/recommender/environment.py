@@ -1,0 +1,62 @@
+"""One user at a time, behind Gymnasium's interface."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from numpy.typing import NDArray
+
+from approx.layer import whole_number
+from qdepth.envs.recommender.users import MAX_STEPS, Users, all_slates
+
+REWARDS = {"standard": "watch_time", "expected": "expected_watch_time"}
+
+
+class RecommenderEnv(gymnasium.Env):
+    """Action a shows `slates[a]`. After `reset(seed=s)` the episodes are those of users 0, 1, ... of seed s.
+
+    `info` holds both rewards, so an agent trained on either can be scored by its watch time.
+    """
+
+    def __init__(
+        self,
+        candidates: int = 10,
+        reward: str = "standard",
+        observe_budget: bool = False,
+        max_steps: int = MAX_STEPS,
+        render_mode: None = None,
+    ) -> None:
+        if reward not in REWARDS:
+            raise ValueError(f"reward must be 'standard' or 'expected'; got {reward!r}.")
+        if render_mode is not None:
+            # stable-baselines3 asks for frames first, and goes without them on a TypeError alone.
+            raise TypeError(
+                f"The recommender draws nothing, so render_mode must be None; got {render_mode!r}."
+            )
+        self._reward, self._observe_budget = REWARDS[reward], observe_budget
+        self._users, self._started = Users(1, candidates=candidates, max_steps=max_steps), False
+        self.slates = all_slates(candidates)
+        self.action_space = gymnasium.spaces.Discrete(len(self.slates))
+        self.observation_space = gymnasium.spaces.Box(-1, 1, self._features().shape, np.float32)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[NDArray[np.float32], dict[str, Any]]:
+        super().reset(seed=seed)
+        if seed is None and self._started:
+            self._users.renew(slice(None))
+        else:
+            seed = int(self.np_random.integers(2**63)) if seed is None else seed
+            self._users = Users(1, seed, candidates=self._users.candidates, max_steps=self._users.max_steps)
+        self._started = True
+        return self._features(), {}
+
+    def step(self, action: Any) -> tuple[NDArray[np.float32], float, bool, bool, dict[str, Any]]:
+        index = whole_number(np.asarray(action).tolist(), "The action", 0, len(self.slates) - 1)
+        response = self._users.step(self.slates[index, None])
+        info = {name: column[0].tolist() for name, column in response._asdict().items()}
+        terminated, truncated = info.pop("terminated"), info.pop("truncated")
+        return self._features(), info[self._reward], terminated, truncated, info
+
+    def _features(self) -> NDArray[np.float32]:
+        return self._users.observe().features(self._observe_budget)[0]

@@ -1,0 +1,84 @@
+"""The baselines, and whole episodes of any policy. A policy maps an Observation to slates, shape (m, 2)."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from approx.compiling import compiled
+from approx.layer import Array
+from qdepth.envs.recommender import rules
+from qdepth.envs.recommender.rules import chances
+from qdepth.envs.recommender.users import Indices, Observation, Users, all_slates
+
+Policy = Callable[[Observation], ArrayLike]
+
+PRICES = {5: 1.0, 10: 1.25, 20: 1.75}
+"""The far-sighted rule's price of a unit of budget in uncapped episodes, by the number of candidates."""
+
+
+def random_policy(seed: int | np.random.Generator = 0) -> Policy:
+    """The policy that shows two different candidates, uniformly."""
+    rng = np.random.default_rng(seed)
+
+    def policy(seen: Observation) -> Indices:
+        m, n = seen.topics.shape
+        first, second = np.divmod(rng.integers(n * (n - 1), size=m), n - 1)
+        return np.column_stack([first, second + (second >= first)])
+
+    return policy
+
+
+def myopic(seen: Observation) -> Indices:
+    """The two candidates of highest interest, which maximise the expected watch time of this step."""
+    liking = np.take_along_axis(seen.interests, seen.topics, axis=1)
+    first = liking.argmax(axis=1)
+    liking[np.arange(len(first)), first] = -np.inf
+    return np.column_stack([first, liking.argmax(axis=1)])
+
+
+def far_sighted(seen: Observation, price: float | None = None) -> Indices:
+    """The pair with the most expected watch time, less `price` times the budget it is expected to use.
+
+    It knows each topic's mean quality, but sees neither the budget nor an item's own quality.
+    """
+    n = seen.topics.shape[1]
+    if price is None:
+        price = float(np.interp(n, list(PRICES), list(PRICES.values())))
+    if not 0 <= price < np.inf:
+        raise ValueError(f"The price of budget must be finite and at least 0; got {price!r}.")
+    worth = rules.VIDEO_LENGTH * (1 - price * (1 - rules.REFUND * rules.MEAN_QUALITY))
+    liking, slates = np.take_along_axis(seen.interests, seen.topics, axis=1), all_slates(n)
+    best = np.zeros(len(liking), dtype=np.int64)
+    _find_best(liking, worth[seen.topics], -price * rules.NO_CLICK_COST, slates, best)
+    return slates[best]
+
+
+@compiled(error_model="numpy")
+def _find_best(liking: Array, worth: Array, unclicked: float, slates: Indices, best: Indices) -> None:
+    for row in range(len(liking)):
+        highest = -np.inf
+        for index in range(len(slates)):
+            i, j = slates[index, 0], slates[index, 1]
+            first, second, neither = chances(liking[row, i], liking[row, j])
+            value = first * worth[row, i] + second * worth[row, j] + neither * unclicked
+            if value > highest:
+                highest, best[row] = value, index
+
+
+def play(policy: Policy, users: Users) -> pd.DataFrame:
+    """Run each row's episode to its end, and total its `watch_time`, `steps` and `clicks`.
+
+    The policy is shown only the users who are still there.
+    """
+    if users.steps.any():
+        raise ValueError("These users have already been played. Make new ones with the same seed.")
+    watch_time, clicks = np.zeros(len(users)), np.zeros(len(users), dtype=np.int64)
+    slates = np.tile([0, 1], (len(users), 1))
+    while len(rows := np.flatnonzero(users.active)):
+        slates[rows] = users.checked(policy(users.observe(rows)), len(rows))
+        response = users.step(slates)
+        watch_time += response.watch_time
+        clicks += response.click != rules.NO_CLICK
+    return pd.DataFrame({"watch_time": watch_time, "steps": users.steps, "clicks": clicks})
