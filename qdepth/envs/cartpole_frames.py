@@ -8,9 +8,10 @@ from __future__ import annotations
 
 import math
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
+
+from approx.compiling import compiled
 
 RESOLUTIONS = {"high": (40, 150), "low": (20, 75)}
 
@@ -34,7 +35,7 @@ def draw_frames(states: NDArray[np.floating], resolution: str = "low") -> NDArra
     return frames.transpose(0, 3, 1, 2)
 
 
-@numba.njit(cache=True)
+@compiled()
 def _draw(states: NDArray[np.float64], frames: NDArray[np.float32]) -> None:
     for k in range(len(states)):
         position, velocity, angle, spin = states[k]
@@ -43,7 +44,7 @@ def _draw(states: NDArray[np.float64], frames: NDArray[np.float32]) -> None:
             _draw_pose(frames[k, :, :, channel], position + ahead * velocity, angle + ahead * spin)
 
 
-@numba.njit(cache=True, inline="always")
+@compiled(inline="always")
 def _draw_pose(picture: NDArray[np.float32], position: float, angle: float) -> None:
     """Fill each row with the share of every pixel that the cart, and the pole standing on it, cover."""
     height = len(picture)
@@ -62,7 +63,7 @@ def _draw_pose(picture: NDArray[np.float32], position: float, angle: float) -> N
             _add_span(picture[row], middle / pixel, POLE_WIDTH / upright / pixel, (high - low) / pixel)
 
 
-@numba.njit(cache=True, inline="always")
+@compiled(inline="always")
 def _add_span(row: NDArray[np.float32], middle: float, width: float, shade: float) -> None:
     left = min(max(middle - width / 2, 0.0), len(row))
     right = min(max(middle + width / 2, 0.0), len(row))
