@@ -1,0 +1,14 @@
+from .cases import CASES as CASES
+from .cases import case as case
+from .demand import Frequencies as Frequencies
+from .demand import Series as Series
+from .environment import BeerGame as BeerGame
+from .files import read_demand as read_demand
+from .files import read_scenario as read_scenario
+from .games import Games as Games
+from .games import play as play
+from .long_run import long_run_cost as long_run_cost
+from .report import cost_table as cost_table
+from .report import stock_figure as stock_figure
+from .scenario import STAGES as STAGES
+from .scenario import Scenario as Scenario

@@ -1,0 +1,53 @@
+"""One game at a time, as the Gymnasium environment "qdepth.envs.beer:BeerGame-v0"."""
+
+from typing import Any
+
+import gymnasium
+import numpy as np
+from numpy.typing import NDArray
+
+from qdepth.envs.beer.cases import case as named_case
+from qdepth.envs.beer.checks import choice
+from qdepth.envs.beer.games import Games
+
+State = NDArray[np.float32]
+
+
+class BeerGame(gymnasium.Env):
+    """The agent plays the stage `learner` of a case. `changes` are settings of `Scenario`.
+
+    The state holds no clock, so the last period truncates the episode. Shaping is known only then: with
+    `reward="shaped"` the last step pays all of it, and its info has `shaped_rewards`, period by period.
+    """
+
+    def __init__(
+        self, case: str = "basic", learner: int | str = "retailer", reward: str = "plain", **changes: Any
+    ) -> None:
+        self.scenario = named_case(case, learner=learner, **changes)
+        self._shaped = choice("reward", reward, ("plain", "shaped")) == "shaped"
+        self.action_space = gymnasium.spaces.Discrete(self.scenario.n_actions)
+        # Units on order fall below zero if the supplier starts with backorders. The top is that of int64.
+        low = np.zeros((self.scenario.history, 5), np.float32)
+        low[:, 2] = min((*self.scenario.initial_inventory, 0)[self.scenario.policy.index("learner") + 1], 0)
+        self.observation_space = gymnasium.spaces.Box(low.ravel(), np.full(low.size, 2.0**63, np.float32))
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[State, dict[str, Any]]:
+        """Start a game, with new demand."""
+        super().reset(seed=seed)
+        self.games = Games(self.scenario, seed=self.np_random)
+        return self.games.observe()[0], {}
+
+    def step(self, action: Any) -> tuple[State, float, bool, bool, dict[str, Any]]:
+        """Play a period. The last info has the chain's `cost_per_period` and `reference_score`."""
+        games = self.games
+        reward = games.step(action)[0]
+        info: dict[str, Any] = {}
+        if games.done:
+            info["cost_per_period"] = float(games.cost_per_period().sum())
+            info["reference_score"] = float(games.reference_score().sum())
+            if self._shaped:
+                info["shaped_rewards"] = games.shaped_rewards()[0]
+                reward += (info["shaped_rewards"] - games.rewards()[0]).sum()
+        return games.observe()[0], float(reward), False, games.done, info
