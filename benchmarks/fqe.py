@@ -27,8 +27,8 @@ from qdepth.learn.training import Training
 
 EPISODES = 5000
 LEAN = MLP((32, 32), Training(updates=4, rate=0.02))
-# The quickest setting that we found for d3rlpy with a mean error within 0.3.
-PEER = {"steps": 2500, "rate": 0.01, "interval": 5, "batch": 128, "hidden": [64, 64]}
+# The quickest setting that we found for d3rlpy with a mean error within 0.3; 2,500 steps gave 0.42.
+PEER = {"steps": 3750, "rate": 0.007, "interval": 7, "batch": 128, "hidden": [64, 64]}
 
 
 def ours(model, policy, seed):
