@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from qdepth.data.trajectories import Stage, Trajectories
 from qdepth.learn.backup import back_up, choice_at, filled
 from qdepth.learn.qfunction import QFunction
-from qdepth.offline.support import Support, counts_at
+from qdepth.offline.support import Regions, Support, counts_at
 
 POOLING = 0.05
 """The share of a cell's mean weight that each row gets back, lest a few rows end up with it all."""
@@ -51,6 +51,7 @@ def _matching_rows(stage: Stage, support: Support, mass: NDArray, chances: NDArr
     demand = np.column_stack([np.bincount(cells, mass * chance, len(counts)) for chance in chances.T])
     agreement = chances[np.arange(len(stage)), stage.actions] * stage.usable
     agreement *= 1 if stage.weights is None else stage.weights
-    agreement *= mass + POOLING * (np.bincount(cells, mass) / np.maximum(1, np.bincount(cells)))[cells]
+    if isinstance(support, Regions):  # Its rows differ in state, so it matters which the policy reaches.
+        agreement *= mass + POOLING * (np.bincount(cells, mass) / np.maximum(1, np.bincount(cells)))[cells]
     pairs = cells * stage.n_actions + stage.actions
     return agreement * demand.ravel()[pairs] / np.maximum(np.bincount(pairs, agreement)[pairs], 1e-300)

@@ -22,12 +22,12 @@ CHEAP = [
     "lake, table, 1000",
     "linear, linear, 60",
     "linear, linear, 1000",
+    "boxes, polynomial, 400",
 ]
 NEURAL = ["boxes, mlp, 1000", "linear, mlp, 1000"]
-MISSPECIFIED = "linear, blind, 1000"
 
 
-def trial(case: str, command: str, seed: int) -> dict[str, Any]:
+def trial(case: str, command: str, seed: int, level: float = 0.95) -> dict[str, Any]:
     """One data set, analysed with the default settings. A refusal gives no interval."""
     from qdepth.offline.analysis import evaluate_policy, learn_policy
     from qdepth.studies._known_values import PROBLEMS
@@ -35,12 +35,12 @@ def trial(case: str, command: str, seed: int) -> dict[str, Any]:
     name, model, episodes = case.split(", ")
     problem = PROBLEMS[name](int(episodes), np.random.default_rng(seed))
     if command == "learn":
-        estimate = learn_policy(problem.logs, model=model, seed=seed)
+        estimate = learn_policy(problem.logs, model=model, level=level, seed=seed)
         assert estimate.policy is not None
         truth, best = problem.value_of(estimate.policy.choose), problem.best_value
     else:
         try:
-            estimate = evaluate_policy(problem.logs, problem.target, model=model, seed=seed)
+            estimate = evaluate_policy(problem.logs, problem.target, model=model, level=level, seed=seed)
         except ValueError as refusal:
             if "never show" not in str(refusal):
                 raise
@@ -55,7 +55,7 @@ def measure(run: verify.Run) -> verify.Measurements:
     both = ["evaluate", "learn"]
     return {
         "cheap": run.sweep(trial, seeds=run.pick(100, 1000), case=CHEAP, command=both),
-        "control": run.sweep(trial, seeds=20, case=[MISSPECIFIED], command=["evaluate"]),
+        "control": run.sweep(trial, seeds=40, case=["gaps, table, 2000"], command=["evaluate"], level=0.5),
         "neural": run.sweep(trial, seeds=run.pick(20, 200), case=run.pick(NEURAL[:1], NEURAL), command=both),
     }
 
@@ -108,10 +108,10 @@ def summarise(measurements: verify.Measurements) -> verify.Findings:
     return verify.Findings(
         f"Nominal 95% intervals covered between {percent.min():.1f}% and {percent.max():.1f}% of the time, "
         f"least for {' on '.join(percent.idxmin())}. The fitted value of a learned policy exceeded its true "
-        f"value by up to {shares['bias']['learn'].max():.2f} on average. An interval measures noise, and not "
-        f"a wrong model: one that ignores the state covered {control['covered']} of {control['intervals']}.",
+        f"value by up to {shares['bias']['learn'].max():.2f} on average. The control, a nominal 50% "
+        f"interval, covered {control['covered']} times in {control['intervals']}.",
         claims=claims,
-        controls=[verify.Control("a model that ignores the state", judge(*map(int, control)))],
+        controls=[verify.Control("a nominal 50% interval covers 90% of the time", judge(*map(int, control)))],
         tables=[
             verify.Table.from_frame(
                 "coverage", table, "A case is a problem, a model and the episodes. Half-widths are medians."

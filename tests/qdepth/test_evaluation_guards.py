@@ -5,6 +5,10 @@ import pandas as pd
 import pytest
 
 import qdepth
+from qdepth.learn.recursion import fit_q
+from qdepth.offline.misfit import misfit
+from qdepth.offline.support import support_of
+from qdepth.studies._known_values import PROBLEMS
 
 
 def evaluate(states, actions, policy, rewards=None, **extra):
@@ -89,3 +93,19 @@ def test_actions_by_row_are_not_taken_for_actions_by_stage():
     for policy in table["action"], table["action"].to_numpy(), None:
         with pytest.raises(ValueError, match="name of a column"):
             qdepth.evaluate_policy(table, policy)
+
+
+def error_and_misfit(name, episodes, model, discount=1.0):
+    problem = PROBLEMS[name](episodes, np.random.default_rng(0))
+    choices = [problem.target(t, stage.states) for t, stage in enumerate(problem.logs.stages)]
+    q = fit_q(problem.logs, model, policy=choices, discount=discount)
+    supports = [support_of(stage, q.model) for stage in problem.logs.stages]
+    return q.value - problem.target_value, misfit(problem.logs, supports, choices, q)
+
+
+def test_the_misfit_undoes_the_bias_of_a_wrong_model_and_is_nil_for_a_table():
+    error, correction = error_and_misfit("boxes", 10_000, "blind")
+    # The corrected value has a standard error of about 0.025.
+    assert error < -0.2
+    assert error + correction == pytest.approx(0, abs=0.1)
+    assert error_and_misfit("lake", 3000, "table", discount=0.9)[1] == pytest.approx(0, abs=1e-12)
