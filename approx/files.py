@@ -1,6 +1,6 @@
 """Writing results so that a file is either whole or as it was."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from os import PathLike
 from pathlib import Path
 
@@ -27,3 +27,9 @@ def write_whole(path: StrPath, content: bytes) -> None:
     except OSError as error:
         # The user never named the temporary file.
         raise OSError(error.errno, error.strerror, str(path)) from None
+
+
+def refuse_overwriting(inputs: Iterable[Path], output: Path | None) -> None:
+    """Refuse an output that would replace one of the files that it is made from."""
+    if output is not None and output.exists() and any(p.exists() and output.samefile(p) for p in inputs):
+        raise ValueError(f"Writing {output} would overwrite an input; choose another name.")

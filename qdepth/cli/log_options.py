@@ -65,7 +65,7 @@ def names(text: str) -> list[str]:
 
 def check_outputs(inputs: list[Path], table: Path | None, plot: Path | None = None) -> None:
     """Refuse, before any work, an output that could not be written or that is one of the inputs."""
-    from approx.files import file_format
+    from approx.files import file_format, refuse_overwriting
     from verify.figure import FORMATS as FIGURES
     from verify.table import FORMATS as TABLES
 
@@ -73,12 +73,6 @@ def check_outputs(inputs: list[Path], table: Path | None, plot: Path | None = No
         if path is not None:
             file_format(path, formats, what)
             refuse_overwriting(inputs, path)
-
-
-def refuse_overwriting(inputs: list[Path], output: Path) -> None:
-    """Refuse an output that would replace an input."""
-    if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
-        raise ValueError(f"{output} is an input of this command. Write to another file.")
 
 
 def report(estimate: Estimate, q_table: Path | None, plot: Path | None, as_json: bool) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import bounds
+from approx.files import refuse_overwriting
 from qdepth.data.toml_files import lower_keys, read_toml
 from verify import RateEntry, RateTable, rate_table
 
@@ -32,8 +33,7 @@ def read_rate_table(path: Path, out: Path | None = None) -> RateTable:
     """The table that the file describes. Files of measurements lie relative to it, and must not be `out`."""
 
     def locate(name: str) -> Path:
-        if out is not None and (path.parent / name).resolve() == out.resolve():
-            raise ValueError(f"--out would overwrite the measurements in {name}; choose another name.")
+        refuse_overwriting([path.parent / name], out)
         return path.parent / name
 
     return read_toml(path, lambda spec: _table(_section(spec, _TABLE, "the file"), locate), VERSION, _LAYOUT)

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
 
-import numba
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from approx.grid import cell_of
+from approx.compiling import compiled
 from qdepth.data.trajectories import States, flat
 from qdepth.learn.box import Box, Limits, require_cells
 from qdepth.learn.regression import Arrays, Fit, Regression, prefixed, require_size, unprefixed
@@ -175,7 +175,7 @@ def _block(points: NDArray, limit: int) -> tuple[NDArray, NDArray] | None:
     return (low, high - low + 1) if small and len(low) <= 32 else None
 
 
-@numba.njit(cache=True)
+@compiled()
 def _range(values: NDArray) -> tuple[int, int]:
     """The least and the largest value, in one pass."""
     low = high = values[0]
@@ -184,7 +184,7 @@ def _range(values: NDArray) -> tuple[int, int]:
     return low, high
 
 
-@numba.njit(cache=True)
+@compiled()
 def _positions(points: NDArray, low: NDArray, sides: NDArray) -> NDArray:
     """Each point's flat index in a block, or the block's size for a point outside it."""
     positions, outside = np.empty(len(points), np.intp), sides.prod()
@@ -200,7 +200,7 @@ def _positions(points: NDArray, low: NDArray, sides: NDArray) -> NDArray:
     return positions
 
 
-@numba.njit(cache=True)
+@compiled()
 def _pick(entries: NDArray, codes: NDArray, low: int, picked: NDArray) -> NDArray:
     """`entries[codes - low]`, or the last entry for a code outside them."""
     last = np.uint64(len(entries) - 1)
@@ -209,7 +209,7 @@ def _pick(entries: NDArray, codes: NDArray, low: int, picked: NDArray) -> NDArra
     return picked
 
 
-@numba.njit(cache=True)
+@compiled()
 def _accumulate(
     cells: NDArray, actions: NDArray, values: NDArray, weights: NDArray | None, sums: NDArray, counts: NDArray
 ) -> None:

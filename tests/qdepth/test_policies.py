@@ -246,7 +246,7 @@ def test_the_commands_work_from_a_spreadsheet_to_new_rows(cli):
     assert [(row["row"], row["stage"], row["action"]) for row in advice] == [(2, 1, 1), (3, 1, 1), (3, 2, 1)]
     refused = cli("learn", "t.csv", *FLAGS, "--q-table", "t.csv")
     assert (refused.status, refused.out) == (2, "")
-    assert "is an input" in refused.err
+    assert "would overwrite an input" in refused.err
 
 
 def test_a_long_policy_reads_the_stage_from_the_step_column():

@@ -34,13 +34,13 @@ def command(
 
     Example: qdepth learn trial.csv --stage "action=A1" --stage "state=A1,O2 action=A2 reward=Y"
     """
-    from approx.files import file_format
+    from approx.files import file_format, refuse_overwriting
     from qdepth.offline.analysis import learn_policy
 
     options.check_outputs([logs], q_table, plot)
     if out is not None:
         file_format(out, ["npz"], "a policy")
-        options.refuse_overwriting([logs], out)
+        refuse_overwriting([logs], out)
     estimate = learn_policy(
         logs,
         minimise=minimise,

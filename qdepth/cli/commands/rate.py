@@ -33,12 +33,13 @@ def command(
 
     The status is 1 if the prediction is violated.
     """
+    from approx.files import refuse_overwriting
     from qdepth.data.error_tables import errors_by_seed
     from qdepth.data.tables import read_table
     from verify.rate_check import RateCheck, predicted_rate
 
-    if any(path.resolve() == file.resolve() for path in out or ()):
-        raise ValueError(f"--out would overwrite the measurements in {file}; choose another name.")
+    for path in out or ():
+        refuse_overwriting([file], path)
     selection = {
         name.strip(): value.strip() for name, _, value in (pair.partition("=") for pair in only or ())
     }
