@@ -22,6 +22,7 @@ from qdepth.learn.regression import Model
 from qdepth.learn.table import Blind, Table
 from qdepth.offline import checks, intervals
 from qdepth.offline.estimate import Estimate
+from qdepth.offline.misfit import allow_for_misfit, misfit
 from qdepth.offline.policy import Policy, logged_range
 from qdepth.offline.shift import Shift, measure_shift
 from qdepth.offline.support import Support, is_cellwise, support_of
@@ -58,13 +59,15 @@ def learn_policy(
         )
     task = _Task.of(read, model, minimise, discount, level, splits, device, seed)
     q = replace(task.fit(task.inputs, None), reason=task.reason)
-    shift = task.shift(intervals.greedy_choices(q, task.inputs))
+    choices = intervals.greedy_choices(q, task.inputs)
+    shift = task.shift(choices)
     estimate = task.estimate(q, shift)
     ranges = [logged_range(stage.states) for stage in task.inputs.stages]
     policy = Policy(q, task.logs.layout, task.supports, ranges, task.indicators, minimise)
     if (precision := task.precision(shift)) is None:
         return replace(estimate, policy=policy)
     interval, held_out = intervals.learned_interval(task.inputs, q.value, task.fit, precision)
+    interval = allow_for_misfit(interval, misfit(task.inputs, task.supports, choices, q))
     return replace(estimate, policy=policy, interval=task.signed(interval), held_out=task.sign * held_out)
 
 
@@ -103,9 +106,9 @@ def evaluate_policy(
     estimate = task.estimate(q, shift, notes)
     if (precision := task.precision(shift)) is None:
         return estimate
-    return replace(
-        estimate, interval=intervals.policy_interval(task.inputs, choices, q.value, task.fit, precision)
-    )
+    interval = intervals.policy_interval(task.inputs, choices, q.value, task.fit, precision)
+    correction = misfit(task.inputs, task.supports, choices, q)
+    return replace(estimate, interval=allow_for_misfit(interval, correction))
 
 
 @dataclass(frozen=True, eq=False)

@@ -154,4 +154,4 @@ def _repeats(states: States, n_actions: int) -> bool:
         return False
     sample = flat(take(states, slice(None, None, 1 + len(states) // 5000)))
     distinct = row_codes(sample).max(initial=0) + 1
-    return distinct * 10 * n_actions <= len(sample) or (distinct <= 8 and 2 * distinct <= len(sample))
+    return distinct * 10 * n_actions <= len(sample) or distinct <= max(1, min(8, len(sample) // 2))

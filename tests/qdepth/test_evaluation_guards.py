@@ -109,3 +109,16 @@ def test_the_misfit_undoes_the_bias_of_a_wrong_model_and_is_nil_for_a_table():
     assert error < -0.2
     assert error + correction == pytest.approx(0, abs=0.1)
     assert error_and_misfit("lake", 3000, "table", discount=0.9)[1] == pytest.approx(0, abs=1e-12)
+
+
+def test_the_interval_reaches_the_truth_that_a_wrong_model_misses():
+    problem = PROBLEMS["boxes"](10_000, np.random.default_rng(0))
+    estimate = qdepth.evaluate_policy(problem.logs, problem.target, model="linear", level=0.999, splits=20)
+    low, high = estimate.interval
+    assert estimate.value + (estimate.value - low) < problem.target_value < high
+
+
+def test_a_single_row_without_a_state_has_its_own_reward_as_its_value():
+    estimate = qdepth.learn_policy(pd.DataFrame({"A": [1], "Y": [2.5]}), stages=["action=A reward=Y"])
+
+    assert (estimate.value, estimate.interval) == (2.5, None)
