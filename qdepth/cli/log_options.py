@@ -32,7 +32,7 @@ Columns = Annotated[
     ),
 ]
 Categorical = Annotated[str, typer.Option(metavar="A,B", help="Columns whose numbers are labels.")]
-History = Annotated[bool, typer.Option("--history", help="Each --stage also sees all that came before it.")]
+History = Annotated[bool, typer.Option("--history", help="Each stage also sees all that came before it.")]
 Horizon = Annotated[
     int | None, typer.Option(min=1, help="Steps to count. By default, the longest episode's.")
 ]

@@ -12,7 +12,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from qdepth.data.numerals import MISSING, is_number
-from qdepth.data.tables import column, fold, numeric_column, where
+from qdepth.data.tables import column, find_column, fold, numeric_column, where
 
 UNKNOWN = -1
 """The code of a missing cell, or of a label that is not among the known ones."""
@@ -97,6 +97,11 @@ def checked_numbers(
         if pd.api.types.is_numeric_dtype(column(frame, name)):
             raise
         raise ValueError(f"{fault} {advice}") from None
+    return whole_if_possible(values)
+
+
+def whole_if_possible(values: NDArray) -> NDArray:
+    """Floats as integers, if all are whole."""
     whole = np.all((values == np.rint(values)) & (np.abs(values) < 2**53))
     return values.astype(np.int64) if whole else values
 
@@ -121,11 +126,20 @@ class Coding:
         shape: The shape of one coded state.
         columns: The state's columns in a table. None for logs that came as arrays.
         levels: For each column, its categories, or None if it holds numbers.
+        history: Whether the first columns are those of earlier stages.
     """
 
     shape: tuple[int, ...]
     columns: tuple[str, ...] | None = None
     levels: tuple[tuple[Any, ...] | None, ...] = ()
+    history: bool = False
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The columns or, for arrays, names that a written condition can use."""
+        if self.columns is not None:
+            return self.columns
+        return tuple(f"state{j}" for j in range(int(np.prod(self.shape)))) if self.shape else ("state",)
 
     @classmethod
     def of(cls, frame: pd.DataFrame, names: Sequence[str], categorical: Collection[str]) -> Coding:
@@ -141,6 +155,8 @@ class Coding:
         if self.columns is None:
             return self._checked_array(observation_array(rows))
         frame = self.table(rows)
+        if self.history and (lacking := [name for name in self.columns if find_column(frame, name) is None]):
+            raise self._needs_history(f"These rows lack {listed(lacking)}.")
         coded = [np.empty((len(frame), 0), np.int64)]
         for name, levels in zip(self.columns, self.levels, strict=True):
             if levels is None:
@@ -169,8 +185,7 @@ class Coding:
         """Coded states as a table, whatever form the logs had."""
         if self.columns is not None:
             return self.decode(states)
-        table = pd.DataFrame(states.reshape(len(states), int(np.prod(self.shape))))
-        return table.rename(columns=lambda j: f"state[{j}]" if self.shape else "state")
+        return pd.DataFrame(states.reshape(len(states), int(np.prod(self.shape))), columns=self.names)
 
     def indicators(self, states: NDArray) -> NDArray:
         """Coded states with each category as indicators of all its levels but the first."""
@@ -199,11 +214,18 @@ class Coding:
         cells = self._checked_array(np.asarray(rows, dtype=None if isinstance(rows, np.ndarray) else object))
         return pd.DataFrame(cells, columns=self.columns).infer_objects()
 
+    def _needs_history(self, fault: str) -> ValueError:
+        return ValueError(
+            "The policy was learned with history, so each row must also hold its episode's earlier stages "
+            f"(@1 marks the first): {listed(self.names)}. {fault}"
+        )
+
     def _checked_array(self, states: NDArray) -> NDArray:
         if not states.ndim or (
             states.shape[1:] != self.shape and states.size != len(states) * np.prod(self.shape)
         ):
-            raise ValueError(f"Give a row for each state, each of shape {self.shape}; got {states.shape}.")
+            fault = f"Give a row for each state, each of shape {self.shape}; got {states.shape}."
+            raise self._needs_history(fault) if self.history else ValueError(fault)
         if len(self.shape) > 1 and states.ndim > 2 and states.shape[1:] != self.shape:
             raise ValueError(f"The logged frames have the shape {self.shape}; got {states.shape[1:]}.")
         return states.reshape(len(states), *self.shape)

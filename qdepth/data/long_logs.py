@@ -19,12 +19,13 @@ from qdepth.data.coding import (
     match,
     require_filled,
 )
+from qdepth.data.dates import holds_dates, order_by_date
 from qdepth.data.logs import Layout, Logs, Roles, Steps, parse_roles, read_actions, unflagged_note
 from qdepth.data.tables import column, fold, numeric_column, source, where
 
 USUAL_NAMES = {
     "episode": "episode(_id)?|trajectory(_id)?|traj(_id)?|ep|id|patient(_id)?|subject(_id)?|user(_id)?",
-    "step": "step|timestep|time_step|t|stage|time|period|visit|week|day",
+    "step": "step|timestep|time_step|t|stage|time|period|visit|week|day|date",
     "action": "action|actions|act|treatment|a",
     "reward": "reward|rewards|rew|costs?|outcome|r",
     "terminated": "terminated|terminations?|terminals?|dones?",
@@ -89,7 +90,9 @@ def read_long(
     )
     trajectories, stage_rows, remarks = steps.arrange(horizon)
     T = trajectories.horizon
-    step = roles["step"][0] if roles["step"] else None
+    step = roles["step"][0] if step_values else None
+    if roles["step"] and not step_values:
+        notes.append("The dates only order each episode's rows: its first is stage 1, whatever the gaps.")
     layout = Layout((coding,) * T, (",".join(roles["action"]),) * T, False, step, step_values[:T])
     costs = "reward" not in given and fold(roles["reward"][0]).startswith("cost")
     return Logs(trajectories, layout, frame, stage_rows, (*notes, *padding, *remarks), costs)
@@ -157,7 +160,7 @@ def _flag(frame: pd.DataFrame, names: list[str]) -> NDArray[np.bool_]:
 
 
 def _order(frame: pd.DataFrame, roles: Columns, ends: NDArray) -> tuple[NDArray, NDArray, tuple[float, ...]]:
-    """The rows by episode and step, the episode of each, and the step column's value at each stage."""
+    """The rows by episode and step, the episode of each, and each stage's step if steps are numbered."""
     if roles["episode"]:
         episodes = pd.factorize(require_filled(frame, roles["episode"][0]), sort=True)[0]
     else:
@@ -170,9 +173,11 @@ def _order(frame: pd.DataFrame, roles: Columns, ends: NDArray) -> tuple[NDArray,
                 f"{place}: this episode's rows are scattered. Name the column of steps: step=NAME."
             )
         return order, episodes[order], ()
-    name = roles["step"][0]
+    if holds_dates(frame, name := roles["step"][0]):
+        order = order_by_date(frame, name, episodes)
+        return order, episodes[order], ()
     stages, values = pd.factorize(
-        checked_numbers(frame, name, "Number the steps of each episode."), sort=True
+        checked_numbers(frame, name, "Number the steps of each episode, or give their full dates."), sort=True
     )
     order = np.argsort(episodes * len(values) + stages, kind="stable")
     episodes, stages = episodes[order], stages[order]

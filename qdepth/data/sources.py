@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from qdepth.data.array_logs import read_arrays
 from qdepth.data.coding import Coding
 from qdepth.data.episode_files import hdf5_arrays, minari_arrays, open_minari
+from qdepth.data.history import add_history
 from qdepth.data.logs import NO_ROW, Layout, Logs, Roles
 from qdepth.data.long_logs import read_long
 from qdepth.data.tables import column, read_table
@@ -46,14 +47,26 @@ def read_logs(
             roles are episode, step, state, action, reward, terminated and truncated.
         categorical: Columns whose numbers are labels. Text always is.
         ignore: Columns to keep out of a long table's state, when the state is not named.
-        history: Whether each of `stages` also sees the earlier states, actions and rewards.
+        history: Whether each stage also sees the earlier states, actions and rewards.
         horizon: Later steps are left out. By default it is the longest episode.
         censored: Whether episodes that stop early with no flag were cut short, rather than finished.
         early_exit: Whether a row that has no action at one of `stages` keeps that stage's reward.
     """
     stages = [stages] if isinstance(stages, str) else stages
     categorical, ignore = ([names] if isinstance(names, str) else names for names in (categorical, ignore))
-    _check_options(stages, columns, history, horizon, censored, early_exit)
+    _check_options(stages, columns, horizon, censored, early_exit)
+    if history and not stages:
+        if isinstance(source, Logs):
+            raise ValueError("These logs have been read already. Ask for the history when reading them.")
+        logs = read_logs(
+            source,
+            columns=columns,
+            categorical=categorical,
+            ignore=ignore,
+            horizon=horizon,
+            censored=censored,
+        )
+        return add_history(logs)
     if isinstance(source, str | PathLike):
         source = open_source(Path(source))
     if isinstance(source, pd.DataFrame):
@@ -117,17 +130,14 @@ def read_npz(path: Path) -> dict[str, NDArray]:
 def _check_options(
     stages: Sequence[Roles],
     columns: Roles,
-    history: bool,
     horizon: int | None,
     censored: bool,
     early_exit: bool,
 ) -> None:
     if stages and (columns or horizon):
         raise ValueError("Stages describe a wide table, but columns and a horizon a long one. Give one kind.")
-    if not stages and (history or early_exit):
-        raise ValueError(
-            "History and early exit are for a table with a row for each episode. Give its stages."
-        )
+    if early_exit and not stages:
+        raise ValueError("An early exit is for a table with a row for each episode. Give its stages.")
     if censored and early_exit:
         raise ValueError("An episode that stops early is either censored or has exited, not both.")
     if horizon is not None and horizon < 1:

@@ -133,7 +133,11 @@ def _holds(conditions: Conditions, logs: Logs, t: int) -> NDArray[np.bool_]:
     states = coding.frame(stage.states[:])
     states.attrs["source"] = f"The state of stage {t + 1}"
     categories = dict(zip(coding.columns or (), coding.levels, strict=True))
+    last = logs.layout.codings[-1]
     for name, sign, level in conditions:
+        if last.history and find_column(states, name) is None and fold(name) in map(fold, last.names):
+            holds[:] = False  # The stage that it asks about is yet to come.
+            continue
         cells = column(states, name)
         levels = categories.get(cells.name)
         if levels and sign in ("=", "!=") and match([level], levels)[0] != UNKNOWN:
@@ -187,8 +191,11 @@ def _chances(value: str, logs: Logs, t: int, rows: NDArray) -> NDArray:
         return np.where(known[:, None], chances, np.nan)
     if ":" not in value or match([value], labels)[0] != UNKNOWN:
         return chances + certain[action_indices([value], logs, t)]
-    named = []
+    named, seen = [], set()
     for label, _, word in (part.rpartition(":") for part in value.split(",")):
+        if label and label_key(label) in seen:
+            raise ValueError(f"The policy names the action {label.strip()!r} twice in {value!r}.")
+        seen.add(label_key(label))
         if (chance := _numbers(word, logs, t, rows)[:, 0]).any() or match([label], labels)[0] != UNKNOWN:
             named.append(action_indices([label.strip()], logs, t)[0])
             chances[:, named[-1]] = chance

@@ -40,16 +40,20 @@ def counting(lengths, timed_out):
 
 @pytest.fixture
 def minari_folder(tmp_path, monkeypatch):
-    """Write one-step episodes, whose reward is their action, through Minari's own writer."""
+    """Write episodes, whose reward is their action, through Minari's own writer."""
     minari = pytest.importorskip("minari")
     from minari.data_collector import EpisodeBuffer
 
     monkeypatch.setenv("MINARI_DATASETS_PATH", str(tmp_path))
 
-    def write(space, observations, **options):
+    def write(space, observations, steps=1, **options):
         episodes = [
             EpisodeBuffer(
-                observations=seen, actions=[i % 2], rewards=[i % 2], terminations=[True], truncations=[False]
+                observations=seen,
+                actions=[i % 2] * steps,
+                rewards=[i % 2] * steps,
+                terminations=[False] * (steps - 1) + [True],
+                truncations=[False] * steps,
             )
             for i, seen in enumerate(observations)
         ]
@@ -200,6 +204,13 @@ def test_minari_offers_actions_that_were_never_logged(data_format, minari_folder
     assert value(folder, 1) == 1
     with pytest.raises(ValueError, match="no episode takes '2'"):
         value(folder, 2)
+
+
+def test_minari_can_be_read_with_history(minari_folder):
+    logs = qdepth.read_logs(minari_folder(spaces.Discrete(9), [[4, 7, 8]], steps=2), history=True)
+    states = logs.layout.codings[1].frame(logs.trajectories.stages[1].states)
+    assert list(states) == ["state@1", "action@1", "reward@1", "state"]
+    assert states[["state@1", "state"]].to_numpy().tolist() == [[4, 7]]
 
 
 def test_a_minari_file_cannot_have_an_environment_built(tmp_path):
