@@ -98,7 +98,8 @@ def ramp_error(choice: bounds.Bound, m: int) -> tuple[float, float]:
 
 def whole_pieces(choice: bounds.Bound, m: int) -> tuple[float, float]:
     """A cube needs at least one piece."""
-    return 1, choice.evaluate(m=m, s=4, N=10, d=3, dnext=3, r=1, p=2)
+    setting = {"m": m, "s": 4, "N": 10, "d": 3, "dnext": 3, "r": 1, "p": 2}
+    return 1, choice.evaluate(**{name: setting[name] for name in choice.free})
 
 
 def fourth_root(bound: bounds.Bound, mu: float) -> tuple[float, float]:
@@ -125,6 +126,7 @@ ERRATA = [
     Erratum(
         "theorem5_n", "less than one piece a cube", "m", [10**3, 10**4], whole_pieces, unknown_constant=False
     ),
+    Erratum("corollary3_n", "the same with stages alike", "m", [10**3, 10**4], whole_pieces, False),
     Erratum("corollary2", "a negative horizon factor in (29)", "m", [2, 4, 8, 16], few_episodes),
     Erratum("corollary3", "the same negative factor", "m", [4, 8, 16, 32], negative_factor),
 ]

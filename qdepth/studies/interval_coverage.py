@@ -56,7 +56,7 @@ def measure(run: verify.Run) -> verify.Measurements:
     return {
         "cheap": run.sweep(trial, seeds=run.pick(100, 1000), case=CHEAP, command=both),
         "control": run.sweep(trial, seeds=40, case=["gaps, table, 2000"], command=["evaluate"], level=0.5),
-        "neural": run.sweep(trial, seeds=run.pick(20, 200), case=run.pick(NEURAL[:1], NEURAL), command=both),
+        "neural": run.sweep(trial, seeds=run.pick(50, 200), case=run.pick(NEURAL[:1], NEURAL), command=both),
     }
 
 
