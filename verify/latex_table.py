@@ -135,7 +135,9 @@ def latex_table(header: Sequence[Cell], rows: Rows, numeric: Sequence[bool], cap
         note = "".join(cell_latex(p) if isinstance(p, Formula) else _spaced(p) for p in split_maths(caption))
         body += "\\par\\nopagebreak\\medskip\n\\parbox{\\linewidth}{\\raggedright " + note + "}"
     opening = rf"\begingroup\centering{size}\setlength{{\tabcolsep}}{{{GAP / 2}em}}"
-    return f"% Needs \\usepackage{{amsmath,booktabs}}\n\\par{opening}\n{body}\\par\\endgroup\n"
+    return (
+        f"% Needs \\usepackage{{amsmath,booktabs}}\n\\par\\medskip{opening}\n{body}\\par\\endgroup\\medskip\n"
+    )
 
 
 def _spaced(text: str) -> str:

@@ -21,4 +21,8 @@ def make_run(
     """The `verify.Run` that the options describe."""
     from verify import Run
 
+    if device != "cpu" and not scheduler:
+        from qdepth.learn.training import Training
+
+        Training(device=device)  # A device that is absent is refused now, not after other studies have run.
     return Run(scale.value, seed, jobs or -1, scheduler, device, store, sys.stderr.isatty())  # type: ignore[arg-type]

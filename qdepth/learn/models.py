@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import inspect
+import math
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from approx.extras import import_extra
@@ -21,7 +23,8 @@ if TYPE_CHECKING:
 
 NAMES = (
     "table, histogram:N, linear, polynomial[:DEGREE], piecewise:N[,DEGREE], theorem2:N, theorem3:N,R[,n], "
-    "theorem2-trained:N, theorem3-trained:N,R[,n], mlp[:WIDTH,...], shallow, deep, cnn, forest, blind"
+    "theorem2-trained:N, theorem3-trained:N,R[,n], mlp[:WIDTH,...], shallow, deep, cnn, "
+    "constrained:d,ALPHA[,CONSTANT], forest, blind"
 )
 
 
@@ -31,9 +34,9 @@ def resolve(
     """The model that a user means, and a sentence that says which it is and, if it was chosen, why."""
     if model is None or (isinstance(model, str) and model.strip().lower() == "auto"):
         name, why = choose(logs, categories)
-        return named(name, device), f"Model: {name}, chosen because {why}."
+        return named(name, logs, device), f"Model: {name}, chosen because {why}."
     if isinstance(model, str):
-        return named(model, device), f"Model: {model}."
+        return named(model, logs, device), f"Model: {model}."
     if isinstance(model, type):
         raise ValueError(f"Give an instance, such as {model.__name__}(), and not the class.")
     if not hasattr(model, "fit"):
@@ -43,10 +46,10 @@ def resolve(
     return Foreign(model) if hasattr(model, "predict") else model, f"Model: {type(model).__name__}."
 
 
-def named(text: str, device: str = "cpu") -> Model:
+def named(text: str, logs: Trajectories, device: str = "cpu") -> Model:
     """The model that one of `NAMES` stands for, such as "histogram:8". Networks train on `device`."""
     name, _, rest = text.strip().lower().partition(":")
-    if (make := _makers(device).get(name.strip())) is None:
+    if (make := _makers(logs, device).get(name.strip())) is None:
         raise ValueError(f"There is no model {text!r}. The models are {NAMES}.")
     try:
         numbers = [float(word) if "." in word else int(word) for word in re.findall(r"[^,\s]+", rest)]
@@ -57,7 +60,7 @@ def named(text: str, device: str = "cpu") -> Model:
     return make(*numbers)
 
 
-def _makers(device: str) -> dict[str, Callable[..., Model]]:
+def _makers(logs: Trajectories, device: str) -> dict[str, Callable[..., Model]]:
     return {
         "table": lambda: Table(),
         "histogram": lambda n_cells: Histogram(n_cells),
@@ -72,6 +75,7 @@ def _makers(device: str) -> dict[str, Callable[..., Model]]:
         "shallow": lambda: _mlp((256,), device),
         "deep": lambda: _mlp((64,) * 4, device),
         "cnn": lambda: _cnn(device),
+        "constrained": lambda d, alpha, constant=1: _constrained(logs, d, alpha, constant, device),
         "forest": _forest,
         "blind": lambda: Blind(),
     }
@@ -99,6 +103,18 @@ def _cnn(device: str) -> Model:
     from qdepth.learn.image_cnn import ImageCNN
 
     return ImageCNN(training=_training(device))
+
+
+def _constrained(logs: Trajectories, d: int, alpha: float, constant: float, device: str) -> Model:
+    from qdepth.learn.constrained_cnn import ConstrainedCNN
+
+    ambient = max(math.prod(stage.states.shape[1:]) for stage in logs.stages)
+    sized = ConstrainedCNN.from_theorem(
+        logs.n_episodes, ambient, d, alpha, logs.horizon, constant=constant, training=_training(device)
+    )
+    # The theorem's V = H is for rewards of size 1, and would cut off the values of larger ones.
+    scale = max(1.0, logs.reward_bound)
+    return replace(sized, tau=scale * sized.tau, bound=scale * sized.bound)
 
 
 def _theorem2(n_cells: int, training: Training | None) -> Model:

@@ -119,6 +119,7 @@ def test_a_figure_is_written_in_the_format_asked_for(cli):
     [
         (["verify", "theorm2"], "Did you mean theorem2"),
         (["verify", "absent.py"], "No such file"),
+        (["verify", "figure3", "--device", "gpu"], "cpu, cuda or cuda:N"),
         (["figure", 1], "diagram without data"),
         (["figure", 4, "--out", "four.gif"], ".pdf, .svg, .png"),
     ],

@@ -30,6 +30,10 @@ from qdepth.learn.table import Histogram, Table
 
 UNIT = (0, 1)
 
+ONE_STEP = Trajectories.from_arrays(
+    np.random.default_rng(0).random((100, 1, 2)), np.zeros((100, 1), int), np.full((100, 1), 30.0)
+)
+
 
 def regression(x, y, weights=None):
     return Regression(x, np.zeros(len(y), int), y, 1, weights)
@@ -243,12 +247,25 @@ def test_the_default_tells_whole_amounts_from_labels(shape, levels, paying):
 )
 def test_a_bad_name_is_explained(text, message):
     with pytest.raises(ValueError, match=message):
-        named(text)
+        named(text, ONE_STEP)
 
 
 def test_every_listed_name_makes_a_model():
     for form in NAMES.split(", "):
-        assert hasattr(named(form.split("[")[0].replace("N", "2").replace("R", "1.5")), "fit")
+        assert hasattr(
+            named(
+                form.split("[")[0].replace("N", "2").replace("R", "1.5").replace("d,ALPHA", "1,2"), ONE_STEP
+            ),
+            "fit",
+        )
+
+
+def test_the_constrained_class_by_name_is_sized_from_the_logs_and_keeps_large_rewards():
+    model = named("constrained:1,1", ONE_STEP)
+
+    # M = 100^(1/3) and L = log(100) + 2, rounded up.
+    assert (model.blocks, model.layers, model.bound) == (5, 7, 30)
+    assert fit_q(ONE_STEP, "constrained:1,1,0.1").value == pytest.approx(30, abs=0.5)
 
 
 @pytest.mark.parametrize("model", ["polynomial:30", "piecewise:2,30"])
