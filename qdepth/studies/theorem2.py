@@ -46,11 +46,13 @@ def trial(tau: float, s: int, N: int, d: int, p: float, seed: int, ramp: str = "
 
 
 def measure(run: verify.Run) -> verify.Measurements:
-    sweep = partial(run.sweep, trial, seeds=run.pick(4, 20))
+    def sweep(**changes: Any) -> pd.DataFrame:
+        return run.sweep(trial, seeds=run.pick(4, 20), **FIGURE4 | changes)
+
     return {
-        **{varied: sweep(**FIGURE4 | settings) for varied, settings in SWEEPS.items()},
-        "narrowed": sweep(**FIGURE4 | {"p": [1.5, 2, 3, 4, 8]}, ramp="narrowed"),
-        "too_wide": sweep(**FIGURE4 | {"p": 1, "tau": 1e-3}, ramp="too wide"),
+        **{varied: sweep(**settings) for varied, settings in SWEEPS.items()},
+        "narrowed": sweep(p=[1.5, 2, 3, 4, 8], ramp="narrowed"),
+        "too_wide": sweep(p=1, tau=1e-3, ramp="too wide"),
     }
 
 
