@@ -5,8 +5,8 @@ import pandas as pd
 import approx
 import bounds
 import verify
+from qdepth.studies._errata import FORMS
 
-FORMS = ("printed", "corrected")
 SYMBOLS = ["C0", "d", "s", "N", "tau", "p"]
 
 

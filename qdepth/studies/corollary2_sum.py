@@ -10,11 +10,11 @@ import pandas as pd
 
 import bounds
 import verify
+from qdepth.studies._errata import FORMS
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-FORMS = ("printed", "corrected")
 # Both sides pass through float64.
 ROUNDING = 1e-12
 SETTING = {"C": 1, "J": 1, "m": 10**6, "N": 6, "d": 2}

@@ -10,7 +10,8 @@ import pandas as pd
 
 import approx
 import verify
-from qdepth.studies._two_layer import FORMS, claim, measure_error, with_bounds
+from qdepth.studies._errata import FORMS
+from qdepth.studies._two_layer import claim, measure_error, with_bounds
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
