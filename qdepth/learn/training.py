@@ -36,6 +36,18 @@ def require_counts(name: str, *counts: object) -> None:
         raise ValueError(f"{name} must be whole and positive; got {', '.join(map(repr, counts)) or 'none'}.")
 
 
+def require_device(device: str) -> None:
+    """Refuse a device unless it is "cpu", or a "cuda" or "cuda:N" that torch can find."""
+    kind, colon, index = device.partition(":")
+    if device != "cpu" and (kind != "cuda" or (colon and not index.isdecimal())):
+        raise ValueError(f"The device must be cpu, cuda or cuda:N; got {device!r}.")
+    if kind == "cuda" and int(index or 0) >= (found := torch.cuda.device_count()):
+        raise ValueError(
+            f"The device {device} is not available: torch {torch.__version__} finds {found} "
+            "CUDA devices here. Use the device cpu, or install a CUDA build of torch."
+        )
+
+
 @dataclass(frozen=True)
 class Training:
     """How to train.
@@ -65,14 +77,7 @@ class Training:
         for name in ("batch", "updates", "min_updates", "max_updates"):
             if getattr(self, name) is not None:
                 require_counts(name, getattr(self, name))
-        kind, colon, index = self.device.partition(":")
-        if self.device != "cpu" and (kind != "cuda" or (colon and not index.isdecimal())):
-            raise ValueError(f"The device must be cpu, cuda or cuda:N; got {self.device!r}.")
-        if kind == "cuda" and int(index or 0) >= (found := torch.cuda.device_count()):
-            raise ValueError(
-                f"The device {self.device} is not available: torch {torch.__version__} finds {found} "
-                "CUDA devices here. Use the device cpu, or install a CUDA build of torch."
-            )
+        require_device(self.device)
 
 
 @dataclass(frozen=True)
