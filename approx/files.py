@@ -1,12 +1,14 @@
 """Writing results so that a file is either whole or as it was."""
 
-from collections.abc import Collection, Iterable
-from os import PathLike
+import os
+import secrets
+import shutil
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
-from boltons.fileutils import atomic_save
-
-StrPath = str | PathLike[str]
+StrPath = str | os.PathLike[str]
 
 
 def file_format(path: StrPath, known: Collection[str], what: str) -> str:
@@ -18,15 +20,38 @@ def file_format(path: StrPath, known: Collection[str], what: str) -> str:
     return ending
 
 
-def write_whole(path: StrPath, content: bytes) -> None:
-    """Write a file through a temporary one beside it, making its folder if need be."""
-    Path(path).parent.mkdir(parents=True, exist_ok=True)
+@contextmanager
+def writing_whole(path: StrPath) -> Iterator[BinaryIO]:
+    """A binary file that takes the place of `path` once the block ends without an error.
+
+    The folder is made if need be. Each writer has a temporary file of its own, so the last to finish wins.
+    Only a killed process leaves that file behind, as `.qdepth-*.part`.
+    """
+    target = Path(path).resolve()  # A link keeps pointing at the file.
+    target.parent.mkdir(parents=True, exist_ok=True)
+    part = target.with_name(f".qdepth-{secrets.token_hex(8)}.part")
     try:
-        with atomic_save(str(path), overwrite_part=True) as file:
-            file.write(content)
+        with part.open("x+b") as file:
+            if target.is_file():
+                shutil.copymode(target, part)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        part.replace(target)
     except OSError as error:
+        if error.errno is None or error.filename not in (None, str(part)):
+            raise
         # The user never named the temporary file.
         raise OSError(error.errno, error.strerror, str(path)) from None
+    finally:
+        if part.exists():
+            part.unlink()
+
+
+def write_whole(path: StrPath, content: bytes) -> None:
+    """Write `content` through `writing_whole`."""
+    with writing_whole(path) as file:
+        file.write(content)
 
 
 def refuse_overwriting(inputs: Iterable[Path], output: Path | None) -> None:
