@@ -1,0 +1,98 @@
+"""One stage of the beer game, as a task for the DQN."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from approx.layer import whole_number
+from qdepth.envs import beer
+from qdepth.learn.dqn.task import Actions, Carried, Floats, Network, Policy, Transitions
+
+
+@dataclass(frozen=True)
+class BeerTask:
+    """Learn to order at the learner's stage. A score is the whole chain's plain cost per period.
+
+    Attributes:
+        scenario: A game with a learner, such as `beer.case("basic", learner="retailer")`.
+        shaped: Train on SRDQN's shaped rewards, and not on the stage's own costs alone.
+        together: How many games make a round, between which the network learns.
+    """
+
+    scenario: beer.Scenario
+    shaped: bool = True
+    together: int = 50
+    is_cost = True
+
+    def __post_init__(self) -> None:
+        if getattr(self.scenario, "learner", None) is None:
+            raise ValueError('Give a scenario with a learner, as in beer.case("basic", learner="retailer").')
+        whole_number(self.together, "together", 1, 10_000)
+
+    @property
+    def sizes(self) -> tuple[int, int, int]:
+        """The network's inputs and outputs, and the number of actions."""
+        return self.scenario.state_size, self.scenario.n_actions, self.scenario.n_actions
+
+    @property
+    def round_size(self) -> int:
+        """The transitions in a round."""
+        return self.together * self.scenario.periods
+
+    def describe(self) -> dict[str, Any]:
+        """The settings, as JSON values."""
+        demand = {name: values.tolist() for name, values in vars(self.scenario.demand).items()}
+        rules = {
+            f"scenario.{name}": value for name, value in (vars(self.scenario) | {"demand": demand}).items()
+        }
+        return {"task": "beer", "shaped": self.shaped, "together": self.together, **rules}
+
+    def values(self, network: Network, states: Floats) -> Floats:
+        """The network has an output for each action."""
+        return network(states)
+
+    def player(self, policy: Policy) -> Callable[[Floats], Actions]:
+        """`policy` as a function of `Games.observe()`, shape (games, state_size)."""
+        return lambda observed: policy(self._state(observed))
+
+    def explore(self, policy: Policy, rng: np.random.Generator, carried: Carried) -> Transitions:
+        """Whole games, so that each reward is shaped before it is replayed."""
+        games = beer.Games(self.scenario, self.together, seed=rng)
+        states, actions = [self._state(games.observe())], []
+        while not games.done:
+            actions.append(policy(states[-1]))
+            games.step(actions[-1])
+            states.append(self._state(games.observe()))
+        rewards = games.shaped_rewards() if self.shaped else games.rewards()
+        terminal = np.repeat(np.arange(games.t) == games.terminal_period, len(games))
+        seen, count = np.concatenate(states), len(games)
+        reward = rewards.T.ravel().astype(np.float32)
+        return Transitions(seen[:-count], np.concatenate(actions), reward, seen[count:], terminal)
+
+    def play(self, policy: Policy, games: int, seed: int) -> beer.Games:
+        """Finished games, with all their records."""
+        batch, player = beer.Games(self.scenario, games, seed=seed), self.player(policy)
+        while not batch.done:
+            batch.step(player(batch.observe()))
+        return batch
+
+    def score(self, policy: Policy, games: int, seed: int) -> float:
+        """The chain's mean cost per period."""
+        return _cost(self.play(policy, games, seed))
+
+    def baselines(self, games: int, seed: int) -> dict[str, float]:
+        """The same games with a base-stock player in the learner's seat, if the scenario has levels."""
+        if not any(self.scenario.base_stock_level):
+            return {}
+        players = [name.replace("learner", "base_stock") for name in self.scenario.policy]
+        return {"base_stock": _cost(beer.play(replace(self.scenario, policy=players), games, seed=seed))}
+
+    def _state(self, observed: Floats) -> Floats:
+        """Quantities in units of the range of x, which brings the network's inputs near 1."""
+        return np.asarray(observed, np.float32) / np.float32(self.scenario.n_actions)
+
+
+def _cost(games: beer.Games) -> float:
+    return float(games.cost_per_period().sum(axis=1).mean())

@@ -1,0 +1,1 @@
+"""The one deep Q-network: many seeds in step, on any `Task`. `qdepth.agents` has the tasks."""

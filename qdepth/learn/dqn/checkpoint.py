@@ -1,0 +1,47 @@
+"""Checkpoints: nested dicts in one .npz archive. Arrays are members, and the rest is a line of JSON."""
+
+import json
+import zipfile
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.lib.npyio import NpzFile
+
+from approx.files import StrPath, writing_whole
+
+FORMAT = "qdepth-dqn"
+VERSION = 1
+
+
+def save(path: StrPath, content: dict[str, Any]) -> None:
+    """Replace the file, whole or not at all."""
+    arrays: dict[str, Any] = {}
+
+    def set_aside(value: np.ndarray | np.generic) -> Any:
+        if isinstance(value, np.generic):
+            return value.item()
+        arrays[name := f"array{len(arrays)}"] = value
+        return {"@": name}
+
+    header = json.dumps({"format": FORMAT, "version": VERSION, **content}, default=set_aside)
+    with writing_whole(path) as file:
+        np.savez(file, header=np.frombuffer(header.encode(), np.uint8), **arrays)
+
+
+def load(path: StrPath) -> dict[str, Any]:
+    """What `save` wrote. Nothing in the file is ever run."""
+    try:
+        with Path(path).open("rb") as file, NpzFile(file, allow_pickle=False) as archive:
+            content = json.loads(
+                archive["header"].tobytes(),
+                object_hook=lambda item: archive[item["@"]] if "@" in item else item,
+            )
+        kind, version = content["format"], content["version"]
+    except (zipfile.BadZipFile, EOFError, KeyError, TypeError, ValueError) as error:
+        raise ValueError(
+            f"{path} is not a DQN checkpoint, or is damaged or cut short ({error}). Move it away to start afresh."
+        ) from None
+    if (kind, version) != (FORMAT, VERSION):
+        raise ValueError(f"{path} is {kind} version {version}; this qdepth reads {FORMAT} version {VERSION}.")
+    return content
