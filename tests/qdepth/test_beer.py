@@ -2,6 +2,7 @@ import json
 import subprocess
 import sys
 import warnings
+from dataclasses import replace
 
 import gymnasium
 import numpy as np
@@ -189,6 +190,11 @@ def test_an_episode_returns_the_rewards_of_the_batch(reward):
     assert infos[-1]["cost_per_period"] == pytest.approx(games.cost.sum() / 101)
 
 
+def test_the_environment_takes_a_scenario_and_leaves_its_learner_seated():
+    env = gymnasium.make(ID, case=beer.case("normal", learner="distributor"), periods=2)
+    assert (env.unwrapped.scenario.learner, env.unwrapped.scenario.periods, env.action_space.n) == (2, 2, 11)
+
+
 def test_a_fresh_process_finds_the_environment():
     code = f"import gymnasium; print(gymnasium.make({ID!r}).action_space)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "Discrete(5)"
@@ -201,7 +207,8 @@ def test_the_command_plays_a_users_series(text, cli, tmp_path):
     (tmp_path / "sales.csv").write_text(text)
     result = cli("play", "beer", "basic", "--demand", "sales.csv", "--json").json
     assert [row[0] for row in result["incoming_order"]] == [3, 0, 12]
-    assert result["cost_per_period"] == 2 * (3 + 3 + 15) / 3  # Nothing arrives so soon.
+    # It starts with the mean demand, 5, in stock, and 5 more arrive in each of the first periods.
+    assert [row[0] for row in result["inventory_level"]] == [7, 12, 5]
     result = cli("play", "beer", "basic", "--demand", "sales.csv", "--resample", "--json").json
     assert len(result["order"]) == 101
     assert {row[0] for row in result["incoming_order"]} == {0, 3, 12}
@@ -250,3 +257,53 @@ def test_the_table_and_the_figure_show_the_game(cli, tmp_path):
     assert lines[0].index("cost per period") < lines[0].index("reference score")
     assert lines[6].split() == ["chain", "59.38", "5998", "18.93"]
     assert "manufacturer" in (tmp_path / "game.svg").read_text()
+
+
+def test_equal_games_get_no_interval_from_rounding(cli):
+    assert "[" not in cli("play", "beer", "classic", "--games", "5").out
+
+
+@pytest.mark.parametrize("name", [name for name in beer.CASES if name != "classic"])
+def test_the_search_finds_the_known_optimum(name):
+    optimum = {"uniform": 11.7217, "forecast46": 8.9514}.get(name, BASELINES[name][-1])
+    scenario = beer.fit_to_demand(beer.case(name, base_stock_level=0))
+    assert beer.long_run_cost(scenario) == pytest.approx(optimum, abs=5e-5)
+
+
+def test_levels_follow_the_units_of_demand():
+    large = beer.case("uniform", demand=beer.Frequencies([1] * 9, 10**6 + 1000 * np.arange(9)))
+    expected = 10**6 * np.array([4, 4, 4, 3]) + 1000 * np.array([19, 20, 20, 15])
+    # Units are counted in lots of 30 here, which blurs each of the four periods' demand by a lot at most.
+    assert beer.best_levels(large) == pytest.approx(expected, abs=120)
+
+
+def test_a_scenario_fits_only_the_players_that_it_leaves_unset(tmp_path):
+    (tmp_path / "sales.csv").write_text("demand\n90\n110\n")
+    (path := tmp_path / "game.json").write_text('{"case": "uniform", "demand": "sales.csv", "ship_lead": 1}')
+    fitted = beer.read_scenario(path).scenario
+    assert (fitted.sterman_a, fitted.sterman_b) == ((100,) * 4, (300, 300, 300, 200))
+    forever = replace(fitted, demand=fitted.demand.resampled())
+    for other in np.add(fitted.base_stock_level, [*np.eye(4), *-np.eye(4)]):
+        assert beer.long_run_cost(forever) <= beer.long_run_cost(replace(forever, base_stock_level=other))
+    kept = beer.read_scenario(path, base_stock_level=7, initial_order=3).scenario
+    assert (kept.base_stock_level[0], kept.initial_order[0], kept.initial_shipment[0]) == (7, 3, 100)
+
+
+@pytest.mark.parametrize(
+    ("rows", "expected"),
+    [
+        ("date,demand 2024-01-15,3 2024-01-08,2 2024-01-01,1", [1, 2, 3]),
+        ("week,demand 51,1 52,2 1,3", [1, 2, 3]),
+        ("year,week,demand 2023,1,1 2023,2,2 2024,1,3", [1, 2, 3]),
+        ("week,demand 3,3 2,2 1,1", "runs backwards"),
+        ("week,shop,demand 1,a,1 1,b,2 2,a,3", "row 3.*several series"),
+        ("date,shop,demand 2024-01-01,a,1 2024-01-08,a,2 2024-01-01,b,3", "row 4.*several series"),
+    ],
+)
+def test_demand_is_played_in_the_order_of_time(rows, expected, tmp_path):
+    (path := tmp_path / "sales.csv").write_text(rows.replace(" ", "\n"))
+    if isinstance(expected, str):
+        with pytest.raises(ValueError, match=expected):
+            beer.read_demand(path)
+    else:
+        assert beer.read_demand(path).values.tolist() == expected

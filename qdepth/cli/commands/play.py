@@ -30,7 +30,8 @@ def command(
 
     Example: qdepth play beer classic --policy sterman --plot bullwhip.png
     """
-    from qdepth.envs.beer import CASES, case, files, play, report
+    from qdepth.envs import beer
+    from qdepth.envs.beer import files, report
     from qdepth.envs.beer.checks import choice
 
     choice("game", game, ["beer"])
@@ -39,18 +40,16 @@ def command(
     if policy is not None:
         changes["policy"] = policy.split(",") if "," in policy else policy
     if demand is not None:
-        series = files.read_demand(demand, column)
+        series = beer.read_demand(demand, column)
         # The whole series is played, whatever length the scenario gave its own demand.
-        changes = changes | (
-            {"demand": series.resampled()} if resample else {"demand": series, "periods": None}
-        )
+        changes |= {"demand": series.resampled()} if resample else {"demand": series, "periods": None}
     elif resample or column is not None:
         raise ValueError("--column and --resample need --demand FILE.")
-    if str(scenario).lower() in CASES or not (scenario.suffix or scenario.exists()):
-        file = files.ScenarioFile(case(str(scenario), **changes))
+    if str(scenario).lower() in beer.CASES or not (scenario.suffix or scenario.exists()):
+        file = files.build_scenario({"case": str(scenario), **changes})
     else:
         file = files.read_scenario(scenario, **changes)
-    played = play(file.scenario, games, seed=seed, learner_x=file.learner_x)
+    played = beer.play(file.scenario, games, seed=seed, learner_x=file.learner_x)
     if file.learner_orders not in (None, played.order[0, :, file.scenario.learner].tolist()):
         typer.echo("qdepth: learner_orders is not played, and differs from what learner_x gave.", err=True)
     if plot is not None:

@@ -2,11 +2,13 @@ from .cases import CASES as CASES
 from .cases import case as case
 from .demand import Frequencies as Frequencies
 from .demand import Series as Series
+from .demand_files import read_demand as read_demand
 from .environment import BeerGame as BeerGame
-from .files import read_demand as read_demand
 from .files import read_scenario as read_scenario
 from .games import Games as Games
 from .games import play as play
+from .long_run import best_levels as best_levels
+from .long_run import fit_to_demand as fit_to_demand
 from .long_run import long_run_cost as long_run_cost
 from .report import cost_table as cost_table
 from .report import stock_figure as stock_figure

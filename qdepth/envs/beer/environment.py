@@ -1,5 +1,6 @@
 """One game at a time, as the Gymnasium environment "qdepth.envs.beer:BeerGame-v0"."""
 
+from dataclasses import replace
 from typing import Any
 
 import gymnasium
@@ -9,21 +10,30 @@ from numpy.typing import NDArray
 from qdepth.envs.beer.cases import case as named_case
 from qdepth.envs.beer.checks import choice
 from qdepth.envs.beer.games import Games
+from qdepth.envs.beer.scenario import Scenario, seat_learner
 
 State = NDArray[np.float32]
 
 
 class BeerGame(gymnasium.Env):
-    """The agent plays the stage `learner` of a case. `changes` are settings of `Scenario`.
+    """The agent plays the stage `learner` of a case, given by name or as a `Scenario`.
+
+    `changes` are settings of `Scenario`. The learner is the retailer unless the scenario seats it elsewhere.
 
     The state holds no clock, so the last period truncates the episode. Shaping is known only then: with
     `reward="shaped"` the last step pays all of it, and its info has `shaped_rewards`, period by period.
     """
 
     def __init__(
-        self, case: str = "basic", learner: int | str = "retailer", reward: str = "plain", **changes: Any
+        self,
+        case: str | Scenario = "basic",
+        learner: int | str | None = None,
+        reward: str = "plain",
+        **changes: Any,
     ) -> None:
-        self.scenario = named_case(case, learner=learner, **changes)
+        scenario = replace(case, **changes) if isinstance(case, Scenario) else named_case(case, **changes)
+        seat = (scenario.learner or 0) if learner is None else learner
+        self.scenario = replace(scenario, policy=seat_learner(scenario.policy, seat))
         self._shaped = choice("reward", reward, ("plain", "shaped")) == "shaped"
         self.action_space = gymnasium.spaces.Discrete(self.scenario.n_actions)
         # Units on order fall below zero if the supplier starts with backorders. The top is that of int64.

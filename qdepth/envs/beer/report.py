@@ -24,6 +24,8 @@ def cost_table(games: Games) -> verify.Table:
         f"{played} of {games.t:,} periods.\nThe reference score is cost / {COST_SCALE}, "
         f"discounted by {scenario.gamma:g} backwards from the last period."
     )
+    if "base_stock" in scenario.policy:
+        caption += f"\nBase-stock levels: {', '.join(map(str, scenario.base_stock_level))}."
     ruled = [name in ("base_stock", "sterman") for name in scenario.policy]
     if capped := np.count_nonzero(games.order[..., ruled] == scenario.order_cap):
         caption += f"\nOrders that reached order_cap, {scenario.order_cap:,}: {capped:,}."
@@ -59,6 +61,7 @@ def outputs(games: Games) -> dict[str, Any]:
         "cost_per_period": games.cost_per_period().sum(axis=1).mean(),
         "reference_score": scores.sum(axis=1).mean(),
         "games": len(games),
+        "base_stock_level": games.scenario.base_stock_level,
         **{name: getattr(games, name)[0] for name in _RECORDS},
     }
     result |= {"total_cost": result["cost"].sum(axis=0), "score": scores[0]}
@@ -72,7 +75,7 @@ def outputs(games: Games) -> dict[str, Any]:
 
 
 def _mean(values: Floats) -> float | verify.Interval:
-    if len(values) == 1:
+    if not np.ptp(values):
         return values[0]
     from scipy.special import stdtrit
 

@@ -1,0 +1,65 @@
+"""A user's demand series, as a table (docs/beer.md)."""
+
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from approx.files import StrPath
+from qdepth.data import dates, tables
+from qdepth.envs.beer.checks import LARGEST
+from qdepth.envs.beer.demand import Series
+
+_CLOCKS = ("t", "time", "period", "step", "hour", "day", "week", "month", "quarter", "year")
+
+
+def read_demand(path: StrPath, column: str | None = None) -> Series:
+    """A table's `column`, or the one called demand, or its only one. A row is a period.
+
+    Rows are played in the order of their dates, or else in the file's order.
+    """
+    try:
+        frame = tables.read_table(path)
+    except ValueError as error:
+        # One bare column or row of numbers needs no name.
+        with suppress(ValueError):
+            if column is None and 1 in (block := tables.read_numbers(path)).shape:
+                return Series(block.ravel())
+        raise error from None
+    if column is None:
+        first = frame.iloc[:, 0]
+        counts_rows = len(first) > 2 and first.dtype.kind in "if" and (first.diff().iloc[1:] == 1).all()
+        column = first.name if frame.shape[1] == 1 and not counts_rows else "demand"
+    values = tables.numeric_column(frame, column)
+    if (bad := (values < 0) | (values > LARGEST) | (values % 1 != 0)).any():
+        raise ValueError(
+            f"{tables.where(frame, int(bad.argmax()), column)}: demand must be a whole number from 0 to "
+            f"{LARGEST:,}; got {values[bad][0]:g}. Round it, or count in other units."
+        )
+    return Series(
+        values[_in_time(frame, [name for name in frame if name != tables.column(frame, column).name])]
+    )
+
+
+def _in_time(frame: pd.DataFrame, others: list[str]) -> NDArray | slice:
+    """The rows from first to last. Numbered periods may start again each year, so they are never sorted."""
+    dated = [
+        name for name in others if frame[name].dtype.kind not in "biuf" and dates.holds_dates(frame, name)
+    ]
+    clocks = [name for name in others if tables.fold(name) in _CLOCKS]
+    numbered = [name for name in clocks if frame[name].dtype.kind in "if"]
+    if not dated and not numbered:
+        return slice(None)
+    name = (dated + numbered)[0]
+    if (again := frame.duplicated(dated + clocks).to_numpy()).any():
+        raise ValueError(
+            f"{tables.where(frame, int(again.argmax()), name)}: this period has an earlier row too, as if "
+            "there were several series. Keep one item and place, or number the periods from first to last."
+        )
+    if dated and frame[name].is_unique:
+        return dates.order_by_date(frame, name, np.zeros(len(frame), int))
+    for name in numbered:
+        if np.sign(frame[name].diff()).sum() < -len(frame) / 2:
+            raise ValueError(f"{tables.source(frame)}: {name!r} runs backwards. Put the first period first.")
+    return slice(None)
