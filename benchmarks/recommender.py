@@ -1,11 +1,21 @@
 """Steps a second of the recommender: observing, choosing slates, stepping and replacing users who leave.
 
-Times are CPU seconds on one thread, with 10 candidates, after compilation. RecSim itself is not run.
+Times are CPU seconds on one thread, with 10 candidates, after compilation. RecSim runs beside them if it
+can be imported, and its mean return must agree with ours. It needs no TensorFlow for that:
+
+    pip install --no-deps --target peer recsim==0.2.4 gym==0.26.2 gym-notices gin-config absl-py six
+    PYTHONPATH=peer python benchmarks/recommender.py
 """
 
+import json
+import subprocess
+import sys
 import time
+from importlib.util import find_spec
+from pathlib import Path
 
 import gymnasium
+import pandas as pd
 
 import verify
 from qdepth.envs.recommender import Users, far_sighted, myopic, play, random_policy
@@ -45,6 +55,16 @@ def through_gymnasium():
     return work
 
 
+def recsim():
+    """RecSim's steps a second, and a sentence on its returns beside ours."""
+    script = Path(__file__).with_name("_recommender_recsim.py")
+    result = json.loads(subprocess.check_output([sys.executable, script], text=True))
+    theirs, ours = pd.Series(result["returns"]), play(random_policy(), Users(2000)).watch_time
+    assert abs(theirs.mean() - ours.mean()) < 4 * (theirs.sem() ** 2 + ours.sem() ** 2) ** 0.5
+    means = [f"{returns.mean():.1f} ± {returns.sem():.1f}" for returns in (theirs, ours)]
+    return round(result["rate"]), f"Random slates return {means[0]} in RecSim, and {means[1]} here."
+
+
 def main():
     random = random_policy()
     cases = [("stream", "random", count, streaming(random, count)) for count in (64, 1000, 100_000)]
@@ -56,8 +76,12 @@ def main():
     ]
     rows = [[*case, speed := rate(work), round(speed / TARGET, 2)] for *case, work in cases]
     columns = ["loop", "policy", "users", "steps a second", "times 2 million"]
-    print(verify.Table("recommender", columns, rows).markdown())
-    print("\nRecSim itself was not run beside these.")
+    caption = "RecSim is not installed, so it was not run."
+    if find_spec("recsim"):
+        peer, caption = recsim()
+        rows = [[*row, round(row[3] / peer)] for row in [["RecSim", "random", 1, peer, None], *rows]]
+        columns.append("times RecSim")
+    print(verify.Table("recommender", columns, rows, caption).markdown())
 
 
 if __name__ == "__main__":
