@@ -15,7 +15,6 @@ from functools import cache, cached_property
 from importlib.machinery import PathFinder
 from importlib.util import resolve_name
 from pathlib import Path
-from sysconfig import get_path
 from types import CodeType, FunctionType, MappingProxyType, ModuleType
 from typing import Any
 
@@ -186,5 +185,6 @@ def _parse(source: bytes) -> tuple[str, frozenset[str]]:
 
 @cache
 def _libraries() -> tuple[str, ...]:
-    """Python's version, and the name and version of everything installed beside it."""
-    return (sys.version, *sorted(path.name for path in Path(get_path("purelib")).glob("*.dist-info")))
+    """Python's version, and the name and version of everything installed on its path."""
+    installed = {path.name for folder in sys.path for path in Path(folder).glob("*.dist-info")}
+    return (sys.version, *sorted(installed))
