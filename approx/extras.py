@@ -1,6 +1,8 @@
 """Optional dependencies, and the command that installs them."""
 
 import importlib
+import shlex
+import sys
 from types import ModuleType
 
 
@@ -9,6 +11,8 @@ def import_extra(module: str, extra: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
+        # Any other pip would not know this qdepth, and would look for one on the package index.
+        command = shlex.join([sys.executable, "-m", "pip", "install", f"qdepth[{extra}]"])
         raise ImportError(
-            f"This needs {error.name or module}, which is not installed. Run: pip install 'qdepth[{extra}]'"
+            f"This needs {error.name or module}, which is not installed. Run: {command}"
         ) from error

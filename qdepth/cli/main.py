@@ -3,34 +3,57 @@
 import gc
 import importlib
 import pkgutil
+import sys
 import traceback
+import warnings
+from typing import Annotated
 
 import typer
 
 from qdepth.cli import commands
 
 app = typer.Typer(
-    help="Make learning theory testable: explicit ReLU networks, symbolic bounds, measured rates.",
-    no_args_is_help=True,
-    add_completion=False,
-    rich_markup_mode=None,
-    pretty_exceptions_enable=False,
+    no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
 )
 for module in pkgutil.iter_modules(commands.__path__):
     app.command(module.name)(importlib.import_module(f"{commands.__name__}.{module.name}").command)
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print("qdepth", version("qdepth"))
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+) -> None:
+    """Make learning theory testable: explicit ReLU networks, symbolic bounds, measured rates."""
+
+
 def main(arguments: list[str] | None = None) -> None:
     """Run the command, and turn a refusal into one message."""
     gc.set_threshold(100_000)  # At the default of 700, collections take a fifth of the time that imports do.
+    # Tables and formulas have characters that a narrower encoding, as of a pipe on Windows, would refuse.
+    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    warnings.formatwarning = lambda message, *_, **__: f"qdepth: warning: {message}\n"
     try:
         app(arguments, prog_name="qdepth")
-    except (ValueError, OSError, ImportError) as error:
-        named = isinstance(error, OSError) and error.filename is not None
-        message = f"{error.filename}: {error.strerror}." if isinstance(error, OSError) and named else error
-        typer.echo(" ".join([f"qdepth: {message}", *getattr(error, "__notes__", ())]), err=True)
+    except (ValueError, OSError, ImportError, MemoryError) as error:
+        typer.echo(" ".join([f"qdepth: {_cause(error)}", *getattr(error, "__notes__", ())]), err=True)
         raise SystemExit(2) from None
     except Exception:
         # A fault in code, ours or a user's study. Python's own status, 1, would read as "violated".
         traceback.print_exc()
         raise SystemExit(2) from None
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename is not None:
+        return f"{error.filename}: {error.strerror}."
+    if isinstance(error, MemoryError):
+        return f"Out of memory. {error}".strip()
+    return str(error)
