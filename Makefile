@@ -1,12 +1,14 @@
 PYTHON ?= python3
 BIN := .venv/bin
+BENCHMARKS := $(basename $(notdir $(wildcard benchmarks/[a-z]*.py)))
+packages = $$($(1)/bin/python -c 'import site; print(site.getsitepackages()[0])')
 
-.PHONY: report test lint constraints
+.PHONY: report test lint docs bench constraints
 
 report: .venv/installed
 	$(BIN)/qdepth verify
 
-test: lint
+test: lint docs
 	$(BIN)/pytest -n auto --dist worksteal
 
 lint: .venv/installed
@@ -14,6 +16,35 @@ lint: .venv/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Fails on a broken link or anchor, on maths that cannot be set, and on a page that loads from the network.
+docs: .venv/installed
+	$(BIN)/python -m zensical build --strict --clean
+	! grep -rE --include='*.html' '<(script|link|img) [^>]*="(https?:)?//' site
+
+bench: $(addprefix bench-,$(BENCHMARKS))
+
+bench-%: RUN = $(BIN)/python benchmarks/$*.py
+bench-%: .venv/installed
+	@mkdir -p benchmarks/results
+	$(RUN) > benchmarks/results/$*.part
+	@mv benchmarks/results/$*.part benchmarks/results/$*.md && cat benchmarks/results/$*.md
+
+bench-beer: .peers/stockpyl/installed
+bench-beer: RUN = $(BIN)/python benchmarks/beer.py --stockpyl .peers/stockpyl/bin/python
+bench-fqe: .peers/d3rlpy/installed
+bench-fqe: RUN = $(BIN)/python benchmarks/fqe.py --d3rlpy .peers/d3rlpy/bin/python
+bench-recommender: .peers/recsim/installed
+bench-recommender: RUN = .peers/recsim/bin/python benchmarks/recommender.py
+bench-dqn: .peers/stable-baselines3/installed
+bench-dqn: RUN = .peers/stable-baselines3/bin/python benchmarks/dqn.py
+
+# A peer's environment lies over ours, so that both sides of a benchmark run on the same numpy and torch.
+.peers/%/installed: benchmarks/peers/%.txt | .venv/installed
+	$(BIN)/python -m venv --clear --without-pip $(@D)
+	$(BIN)/pip --python $(@D)/bin/python install --quiet --no-deps --requirement $<
+	echo "import site; site.addsitedir('$(call packages,.venv)')" > "$(call packages,$(@D))/project.pth"
+	touch $@
 
 constraints: .venv/installed
 	echo "# The versions that make installs. Regenerate with: make constraints" > constraints.txt

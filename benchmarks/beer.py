@@ -1,9 +1,6 @@
 """Periods a second of the beer game's basic case, beside stockpyl, with a check that the costs agree.
 
-stockpyl pins an old Sphinx, so it needs an environment of its own:
-
-    python -m venv peer && peer/bin/pip install stockpyl
-    python benchmarks/beer.py --stockpyl peer/bin/python
+stockpyl pins an old Sphinx, so `make bench-beer` gives it an environment of its own.
 
 Times are CPU seconds on one thread. They include setting the games up and adding their costs, and
 ours include drawing the demand. A period is one of all four stages.

@@ -1,9 +1,6 @@
 """Fitted Q-evaluation of CartPole from 5,000 off-policy episodes, beside d3rlpy's DiscreteFQE.
 
-d3rlpy pins an old gymnasium, so it needs an environment of its own:
-
-    python -m venv peer && peer/bin/pip install d3rlpy
-    python benchmarks/fqe.py --d3rlpy peer/bin/python
+d3rlpy pins an old gymnasium, so `make bench-fqe` gives it an environment of its own.
 
 Times are CPU seconds on one thread, without imports or the making of the logs.
 """

@@ -1,15 +1,25 @@
-"""The manual's examples run, print what the page says, and its links lead somewhere."""
+"""The manual's examples run and print what the page says, and the names in it exist.
 
+`make docs` checks the links between its pages.
+"""
+
+import pkgutil
 import re
+import runpy
 import shlex
+import tomllib
 from pathlib import Path
 
 import pytest
 
+import bounds
+from qdepth import studies
+
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 EXAMPLE = re.compile(r"^```(python|console)\n(.*?)^```\n(?:\n?```text\n(.*?)^```)?", re.MULTILINE | re.DOTALL)
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+SCRIPTS = sorted((ROOT / "docs/examples").glob("*.py"))
+PAPERS = (ROOT / "docs/papers.md").read_text()
 
 
 def lines(text):
@@ -38,9 +48,49 @@ def test_examples_print_what_the_page_shows(page, cli, capsys, monkeypatch):
                 assert lines(outcome.out + outcome.err) == lines(output)
 
 
-@each_page
-def test_links_lead_to_files(page):
-    prose = re.sub(r"```.*?```|`[^`]*`|\$[^$]*\$", "", page.read_text(), flags=re.DOTALL)
-    links = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
+@pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.name)
+def test_scripts_run_and_are_shown(script, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
 
-    assert [link for link in links if not (page.parent / link).exists()] == []
+    runpy.run_path(str(script), run_name="__main__")
+
+    assert capsys.readouterr().out
+    assert f'--8<-- "docs/examples/{script.name}"' in (ROOT / "docs/examples.md").read_text()
+
+
+def test_the_readmes_links_lead_to_files():
+    links = re.findall(r"\]\((?!https?:)([^)#]+)", (ROOT / "README.md").read_text())
+
+    assert [link for link in links if not (ROOT / link).exists()] == []
+
+
+def test_every_page_is_in_the_sites_navigation():
+    navigation = tomllib.loads((ROOT / "zensical.toml").read_text())["project"]["nav"]
+
+    listed = {ROOT / "docs" / name for name in re.findall(r"[\w/-]+\.md", str(navigation))}
+    assert listed == set(PAGES[1:])
+
+
+def test_the_names_and_commands_in_the_table_of_the_papers_exist(cli):
+    for name in re.findall(r"`((?:approx|bounds|verify|qdepth)\.[\w.]+)", PAPERS):
+        pkgutil.resolve_name(name)
+    for by_function, by_command in re.findall(r'`bounds.get\("(\w+)"\)`|`qdepth bound ([a-z]\w+)`', PAPERS):
+        bounds.get(by_function or by_command)
+    for names in re.findall(r"`qdepth verify ([^`]+)`", PAPERS):
+        studies.select(names.split())
+    for command in set(re.findall(r"`qdepth (\w+)", PAPERS)):
+        assert cli(command, "--help").status == 0
+    for number in re.findall(r"`qdepth figure (\d+)`", PAPERS):
+        # The format is refused only once the figure has been found.
+        assert "Cannot tell the format" in cli("figure", number, "--out", "figure.gif").err
+
+
+@pytest.mark.parametrize(
+    ("kind", "count"),
+    [("eq", 29), ("Theorem", 5), ("Corollary", 3), ("Assumption", 7), ("Table", 2), ("Figure", 5)],
+)
+def test_the_table_has_all_that_lin_et_al_number(kind, count):
+    first_cells = " | ".join(re.findall(r"^\| ([^|]+)", PAPERS.partition("## Ji")[0], re.MULTILINE))
+
+    numbers = re.findall(r"\d+", " ".join(re.findall(rf"{kind}s?\.? ([\d(), ]+)", first_cells)))
+    assert sorted(map(int, numbers)) == list(range(1, count + 1))
