@@ -15,7 +15,7 @@ import sympy as sp
 
 from bounds.numeric import TooLarge, Undefined, fold
 from bounds.stages import close, factorise
-from bounds.symbols import PerStage
+from bounds.symbols import PerStage, names
 
 DIGITS = 50
 MOST_UNROLLED_STAGES = 200
@@ -106,7 +106,7 @@ def apply(function: Callable[..., sp.Expr], *arguments: sp.Expr) -> sp.Expr:
     """`function(*arguments)`. Raises `Undefined` where the result is no real number."""
     if function in (sp.Add, sp.Mul) and len(arguments) == 1:
         return arguments[0]
-    constant = all(argument.is_number for argument in arguments)
+    constant = not any(map(names, arguments))
     if function is sp.Pow:
         result = power(*arguments)
     elif function in (sp.Add, sp.Mul):
@@ -153,7 +153,7 @@ def rewrite(expr: sp.Basic, rule: Callable[[sp.Basic], sp.Basic | None]) -> sp.B
         return expr
     if isinstance(expr, sp.Sum):
         total = close(*parts, power=power)
-        return total.xreplace({s: _float(s) for s in total.atoms(sp.Sum) if not s.free_symbols})
+        return total.xreplace({s: _float(s) for s in total.atoms(sp.Sum) if not names(s)})
     if expr.is_Relational:
         return expr.func(*parts, evaluate=False)
     if isinstance(expr, sp.Tuple | PerStage):

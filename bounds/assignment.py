@@ -13,7 +13,7 @@ from bounds import printing
 from bounds.algebra import DIGITS, exact, rewrite, substitute
 from bounds.numeric import Undefined, fold
 from bounds.stages import each_stage
-from bounds.symbols import PerStage, canonical, j, names, staged, symbol, t
+from bounds.symbols import PerStage, canonical, free_symbols, j, names, staged, symbol, t
 
 if TYPE_CHECKING:
     from bounds.bound import Bound
@@ -38,7 +38,7 @@ def expression(value: Any) -> sp.Expr:
         return read(value)
     value = getattr(value, "expr", value)
     if isinstance(value, sp.Basic):
-        foreign = [found for found in value.free_symbols if found.is_Symbol and not found.is_positive]
+        foreign = [found for found in free_symbols(value) if not found.is_positive]
         return substitute(value, {found: symbol(found.name) for found in foreign}) if foreign else value
     return exact(value[()] if getattr(value, "shape", None) == () else value)
 

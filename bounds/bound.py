@@ -84,6 +84,13 @@ class Bound:
         """Rewritings of the formula that evaluation needs again and again."""
         return {}
 
+    @property
+    def label(self) -> str:
+        """What to call it in a sentence or a legend: its name and form, or else its formula."""
+        if self.form == "typed":
+            return self.text() if self.name == "formula" else self.name
+        return f"{self.name} ({self.form})"
+
     def latex(self) -> str:
         """The formula in LaTeX, without dollar signs."""
         return printing.latex(self.expr)

@@ -42,7 +42,7 @@ class Comparison:
     def __repr__(self) -> str:
         if self.winner is None or self.loser is None:
             return f"Neither wins for large {self.size}: {self.reason}."
-        verdict = f"{_label(self.winner)} beats {_label(self.loser)} for large {self.size}: {self.reason}."
+        verdict = f"{self.winner.label} beats {self.loser.label} for large {self.size}: {self.reason}."
         if self.start is None:
             return verdict
         return f"{verdict}\nIt is at or below the other from {self.size} = {printing.count(self.start)} on."
@@ -53,10 +53,6 @@ class Comparison:
             return rf"$\displaystyle \text{{no winner; the ratio tends to }} {self.ratio.latex()}$"
         sizes = rf"{size}\text{{ large}}" if self.start is None else rf"{size} \ge {self.start}"
         return rf"$\displaystyle {self.winner.latex()} \le {self.loser.latex()} \quad\text{{for }} {sizes}$"
-
-
-def _label(bound: Bound) -> str:
-    return bound.text() if bound.name == "formula" else f"{bound.name} ({bound.form})"
 
 
 def compare(
@@ -92,7 +88,7 @@ def compare(
     terms = [growth.term(bound.expr) for bound in pair]
     for bound, term in zip(pair, terms, strict=True):
         if term.coefficient == 0 or growth.assumptions.sign(term.coefficient) == -1:
-            raise ValueError(f"{_label(bound)} is not positive for large {size}, so it bounds nothing.")
+            raise ValueError(f"{bound.label} is not positive for large {size}, so it bounds nothing.")
 
     order, reason = _decide(growth, terms, [name for bound in pair for name in bound.constants])
     if order > 0:

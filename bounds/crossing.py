@@ -7,22 +7,26 @@ So no bump is missed, however narrow or far out.
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from typing import Any, NamedTuple
 
 import mpmath as mp
 
-from bounds.enclosure import INTERVALS, SMOOTHED, enclose, ends
+from bounds.enclosure import INPUT, INTERVALS, LOG_INPUT, SMOOTHED, enclose, ends
 from bounds.numeric import PRECISE, Arithmetic, TooLarge, Undefined, run
 
 LARGEST = 10**1000
 MOST_RANGES = 1500
-INPUT = "x"
-_FOLDED_DIGITS = 400
+_FEW_DIGITS, _MANY_DIGITS = 110, 400
 
 
 class NoCrossing(ValueError):
     """The formula does not settle at or below the level, or that could not be proved."""
+
+
+class Unproved(NoCrossing):
+    """The formula may settle, but its tail could not be bounded."""
 
 
 class _Survey(NamedTuple):
@@ -37,6 +41,7 @@ class _Survey(NamedTuple):
 class Search:
     """`build()` gives the folded formula in the input `INPUT`, and the level, at the working precision.
 
+    The formula is a list of equal forms, of which later ones lose fewer digits but may have no value.
     `digits` is the precision needed at x = 1. With `strict`, the level itself counts as above.
     """
 
@@ -46,8 +51,10 @@ class Search:
         self.excess = cache(self._excess)
 
     def _folded(self, x: int) -> tuple[Any, mp.mpf]:
-        """Folding many stages costs more than the search, so one generous precision serves most of it."""
-        return self._built(_FOLDED_DIGITS * math.ceil(self._digits_at(x) / _FOLDED_DIGITS))
+        """Folding many stages costs more than the search, so a few generous precisions serve all of it."""
+        needed = self._digits_at(x)
+        step = _FEW_DIGITS if needed <= _FEW_DIGITS else _MANY_DIGITS
+        return self._built(step * math.ceil(needed / step))
 
     def _digits_at(self, x: int) -> int:
         """Enough to tell x from x + 1."""
@@ -59,9 +66,13 @@ class Search:
     def _excess(self, x: int) -> mp.mpf:
         """How far the formula is above the level, relative to it. Infinite where it has no value."""
         with mp.workdps(self._digits_at(x)):
-            tree, level = self._folded(x)
+            (tree, *others), level = self._folded(x)
             try:
-                return (run(tree, PRECISE, {INPUT: mp.mpf(x)}) - level) / (level or 1)
+                value = run(tree, PRECISE, {INPUT: mp.mpf(x)})
+                for other in others:
+                    with suppress(Undefined):
+                        value = run(other, PRECISE, {INPUT: mp.mpf(x), LOG_INPUT: mp.log(x)})
+                return (value - level) / (level or 1)
             except TooLarge:
                 raise NoCrossing(f"cannot be followed as far as {mp.nstr(mp.mpf(x), 3)}") from None
             except Undefined:
@@ -78,14 +89,14 @@ class Search:
         return start + 1 if self.above(start) else start
 
     def _last_above(self) -> int:
-        tree, level = self._folded(1)
+        trees, level = self._folded(1)
         pending: list[tuple[int, int | None]] = [(1, None)]
         for _ in range(MOST_RANGES):
             if not pending:
                 return 0
             low, high = pending.pop()
-            least, most, falling, rising = _survey(tree, low, high)
-            if most <= level or (high is None and not falling and _envelope(tree, low) <= level):
+            least, most, falling, rising = _together([_survey(tree, low, high) for tree in trees])
+            if most <= level or (high is None and not falling and _envelope(trees[0], low) <= level):
                 # Only an end of such a range can be a pole, where the formula has no value.
                 poles = [end for end in (high, low) if end and mp.isinf(least) and self.above(end)]
                 if poles:
@@ -103,20 +114,22 @@ class Search:
                     return self._cross(low, self._past(low, least, level) if high is None else high)
                 continue
             if high is None and low >= LARGEST:
-                raise NoCrossing(self._unsettled())
+                raise self._unsettled()
             middle = _middle(low, high)
             pending += [(low, middle - 1), (middle, high)]
-        raise NoCrossing("rises and falls too often to tell where it settles")
+        raise Unproved("rises and falls too often to tell where it settles")
 
-    def _unsettled(self) -> str:
-        return "is still above it at 1e1000" if self.above(LARGEST) else "could not be proved to stay there"
+    def _unsettled(self) -> NoCrossing:
+        if self.above(LARGEST):
+            return NoCrossing("is still above it at 1e1000")
+        return Unproved("could not be proved to stay there")
 
     def _past(self, low: int, least: mp.mpf, level: mp.mpf) -> int:
         """A point that is not above the level, for a formula that falls from `low` on."""
         high = _middle(low, None)
         while self.above(high):
             if high >= LARGEST:
-                raise NoCrossing(_APPROACHES if least >= level * (1 - 1e-12) else self._unsettled())
+                raise NoCrossing(_APPROACHES) if least >= level * (1 - 1e-12) else self._unsettled()
             aimed = self._secant(low, high) or LARGEST
             low, high = high, min(max(2 * aimed, high << 2 + high.bit_length() // 4), high**8, LARGEST)
         return high
@@ -162,6 +175,12 @@ def _survey(tree: Any, low: int, high: int | None, arithmetic: Arithmetic = INTE
     slopes = [ends(found.slope), *([ends(found.elasticity)] if least >= 0 else [])]
     falling = any(largest <= 0 for _, largest in slopes)
     return _Survey(least, most, falling, not falling and any(smallest >= 0 for smallest, _ in slopes))
+
+
+def _together(surveys: list[_Survey]) -> _Survey:
+    """All that is certain from equal forms of one formula."""
+    least, most, falling, rising = zip(*surveys, strict=True)
+    return _Survey(max(least), min(most), any(falling), any(rising) and not any(falling))
 
 
 def _envelope(tree: Any, low: int) -> mp.mpf:

@@ -18,6 +18,8 @@ from bounds.numeric import PRECISE, Arithmetic, Node, Undefined
 Interval = Any
 ZERO, ONE = iv.mpf(0), iv.mpf(1)
 RISING = iv.mpf([0, mp.inf])
+INPUT, LOG_INPUT = "x", "log x"
+"""A formula has one of these inputs. With the second, slopes are taken against log log x."""
 _HUGE = 2**62
 
 
@@ -37,22 +39,34 @@ def ends(interval: Interval) -> tuple[mp.mpf, mp.mpf]:
 
 def enclose(tree: Any, low: int, high: int | None, arithmetic: Arithmetic) -> Enclosure:
     """A folded formula with its input in [low, high], or from `low` on."""
-    if not isinstance(tree, Node):
-        return _number(tree)
-    if tree.operation == "input":
-        values = iv.mpf([low, mp.inf if high is None else high])
-        return Enclosure(values, values, ONE)
-    parts = [enclose(part, low, high, arithmetic) for part in tree.arguments]
-    whole = arithmetic[tree.operation](*parts)
-    if tree.operation == "Add" and high is None and ends(whole.elasticity)[1] >= 0:
-        at_low = [enclose(part, low, low, arithmetic).value for part in tree.arguments]
-        return Enclosure(*map(_overlap, whole, _by_largest_terms(parts, at_low) or whole))
-    if tree.operation == "Mul" and high is None and ends(whole.value) == (0, mp.inf):
-        # One factor grows as another dies away. If the product is monotone, its first value bounds it.
-        least, most = ends(enclose(tree, low, low, arithmetic).value)
-        rises, falls = ends(whole.elasticity)[0] >= 0, ends(whole.elasticity)[1] <= 0
-        return _from_elasticity(iv.mpf([least if rises else 0, most if falls else mp.inf]), whole.elasticity)
-    return whole
+    known: dict[tuple[int, int | None], Enclosure] = {}  # Stages share the parts that they have in common.
+
+    def up_to(end: int | None, part: Any) -> Enclosure:
+        if (key := (id(part), end)) not in known:
+            known[key] = enclosed(end, part) if isinstance(part, Node) else _number(part)
+        return known[key]
+
+    def enclosed(end: int | None, node: Node) -> Enclosure:
+        if node.operation == "input":
+            values = iv.mpf([low, mp.inf if end is None else end])
+            values = iv.log(values) if node.arguments == (LOG_INPUT,) else values
+            return Enclosure(values, values, ONE)
+        parts = [up_to(end, part) for part in node.arguments]
+        whole = arithmetic[node.operation](*parts)
+        if node.operation == "Add" and end is None and ends(whole.elasticity)[1] >= 0:
+            at_low = [up_to(low, part).value for part in node.arguments]
+            return Enclosure(*map(_overlap, whole, _by_largest_terms(parts, at_low) or whole))
+        if node.operation == "Mul" and end is None and ends(whole.value) == (0, mp.inf):
+            return _by_first_value(whole.elasticity, up_to(low, node).value)
+        return whole
+
+    return up_to(high, tree)
+
+
+def _by_first_value(elasticity: Interval, first: Interval) -> Enclosure:
+    """One factor grows as another dies away. If their product is monotone, its first value bounds it."""
+    (least, most), rises, falls = ends(first), ends(elasticity)[0] >= 0, ends(elasticity)[1] <= 0
+    return _from_elasticity(iv.mpf([least if rises else 0, most if falls else mp.inf]), elasticity)
 
 
 def _by_largest_terms(terms: list[Enclosure], at_low: list[Interval]) -> Enclosure | None:
@@ -74,9 +88,14 @@ def _spans_zero(interval: Interval) -> bool:
     return ends(interval)[0] < 0 < ends(interval)[1]
 
 
+def _between(low: mp.mpf, high: mp.mpf) -> Interval:
+    """Several times as fast as iv.mpf([low, high])."""
+    return iv.make_mpf((low._mpf_, high._mpf_))
+
+
 def _overlap(a: Interval, b: Interval) -> Interval:
     lows, highs = zip(ends(a), ends(b), strict=True)
-    return iv.mpf([max(lows), min(highs)])
+    return _between(max(lows), min(highs))
 
 
 def _times(a: Interval, b: Interval) -> Interval:
@@ -86,7 +105,7 @@ def _times(a: Interval, b: Interval) -> Interval:
 
 def _hull(intervals: Iterable[Interval]) -> Interval:
     lows, highs = zip(*map(ends, intervals), strict=True)
-    return iv.mpf([min(lows), max(highs)])
+    return _between(min(lows), max(highs))
 
 
 def _from_elasticity(value: Interval, elasticity: Interval) -> Enclosure:
@@ -99,9 +118,9 @@ def _from_slope(value: Interval, slope: Interval) -> Enclosure:
 
 def _add(*terms: Enclosure) -> Enclosure:
     total = _from_slope(*(reduce(operator.add, parts) for parts in list(zip(*terms, strict=True))[:2]))
-    if any(ends(term.value)[0] < 0 for term in terms):
+    if _spans_zero(_hull(term.value for term in terms)):
         return total
-    # The elasticity of a sum of positive terms is a weighted mean of theirs.
+    # The elasticity of a sum of terms of one sign is a weighted mean of theirs.
     return total._replace(elasticity=_overlap(total.elasticity, _hull(term.elasticity for term in terms)))
 
 
@@ -125,6 +144,8 @@ def _power(base: Enclosure, exponent: Enclosure) -> Enclosure:
 
 
 def _exp(x: Enclosure) -> Enclosure:
+    if max(map(mp.mag, ends(x.value))) < 60:
+        return _from_elasticity(iv.exp(x.value), x.slope)
     low, high = ends(x.value)
     low, high = -mp.inf if low < -_HUGE else min(low, _HUGE), mp.inf if high > _HUGE else max(high, -_HUGE)
     return _from_elasticity(iv.exp(iv.mpf([low, high])), x.slope)
@@ -135,6 +156,27 @@ def _log(x: Enclosure) -> Enclosure:
     if low < 0 or high <= 0:
         raise Undefined
     return _from_slope(iv.log(x.value), x.elasticity)
+
+
+def _logratio(u: Enclosure) -> Enclosure:
+    """It is the mean of 1/(1 + su) over s in [0, 1], so its log has the slope -s/(1 + su) for some such s."""
+    low, high = ends(u.value)
+    if low <= -1 or mp.isinf(high):
+        raise Undefined
+    value = _hull(_rounded(PRECISE["logratio"](end)) for end in (low, high))
+    return _from_elasticity(value, _times(_hull([ZERO, -1 / (1 + u.value)]), u.slope))
+
+
+def _expratio(v: Enclosure) -> Enclosure:
+    """It is the mean of exp(sv) over s in [0, 1], so its log has a slope in [0, 1]."""
+    if any(map(mp.isinf, ends(v.value))):
+        raise Undefined
+    value = _hull(_rounded(PRECISE["expratio"](end)) for end in ends(v.value))
+    return _from_elasticity(value, _times(_hull([ZERO, ONE]), v.slope))
+
+
+def _rounded(value: mp.mpf) -> Interval:
+    return iv.mpf(value) * (ONE + iv.mpf([-(2.0**-48), 2.0**-48]))
 
 
 def _max(*parts: Enclosure) -> Enclosure:
@@ -189,6 +231,8 @@ INTERVALS: Arithmetic = {
     "Pow": _power,
     "exp": _exp,
     "log": _log,
+    "logratio": _logratio,
+    "expratio": _expratio,
     "Max": _max,
     "Min": lambda *parts: _minus(_max(*map(_minus, parts))),
     "Abs": _abs,

@@ -58,6 +58,16 @@ def _power(base: mp.mpf, exponent: mp.mpf) -> mp.mpf:
     return base**exponent
 
 
+def _logratio(u: mp.mpf) -> mp.mpf:
+    """log(1 + u) / u."""
+    return (mp.log1p(u) if abs(u) < 1 else _log(1 + u)) / u if u else mp.mpf(1)
+
+
+def _expratio(v: mp.mpf) -> mp.mpf:
+    """(exp(v) - 1) / v."""
+    return (mp.expm1(v) if abs(v) < 1 else _exp(v) - 1) / v if v else mp.mpf(1)
+
+
 def _rounding(direction: Callable[[mp.mpf], mp.mpf]) -> Callable[[mp.mpf], mp.mpf]:
     """Floor or ceiling that takes a whole number with a rounding error, such as 3 (1/3), as whole."""
 
@@ -96,6 +106,8 @@ PRECISE: Arithmetic = {
     **{name: _moderate(getattr(mp, name), 60) for name in ("sinh", "cosh")},
     "tanh": lambda x: mp.tanh(x) if mp.mag(x) < 60 else mp.sign(x),
     "cot": lambda x: _power(PRECISE["tan"](x), mp.mpf(-1)),
+    "logratio": _logratio,
+    "expratio": _expratio,
 }
 
 
@@ -136,6 +148,10 @@ def fold(expr: sp.Basic, values: Mapping[Any, Any]) -> Any:
     parts = [fold(part, values) for part in expr.args]
     if operation in _COMBINE:
         return _COMBINE[operation](parts)
+    return _applied(operation, parts)
+
+
+def _applied(operation: str, parts: Sequence[Any]) -> Any:
     if any(isinstance(part, Node) for part in parts):
         return Node(operation, tuple(parts))
     return PRECISE[operation](*parts)
@@ -195,8 +211,16 @@ def _add(terms: Iterable[Any]) -> Any:
     return Node("Add", tuple(parts)) if len(parts) > 1 else parts[0]
 
 
+def _raise(parts: Sequence[Any]) -> Any:
+    """A power, with a positive number taken out of its base, so that stages may turn out to be like terms."""
+    (number, *rest), exponent = _parts(parts[0], "Mul"), parts[1]
+    if rest and not isinstance(number, Node) and not isinstance(exponent, Node) and number > 0:
+        return _multiply([_power(number, exponent), Node("Pow", (_multiply(rest), exponent))])
+    return _applied("Pow", parts)
+
+
 def _parts(tree: Any, operation: str) -> tuple[Any, ...]:
     return tree.arguments if isinstance(tree, Node) and tree.operation == operation else (tree,)
 
 
-_COMBINE: Arithmetic = {"Add": _add, "Mul": _multiply}
+_COMBINE: Arithmetic = {"Add": _add, "Mul": _multiply, "Pow": _raise}

@@ -12,6 +12,7 @@ from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
 from bounds.algebra import apply, exact
 from bounds.numeric import Undefined
+from bounds.pasting import lost_backslash, respelled
 from bounds.symbols import GREEK, canonical, spelled, symbol
 
 LONGEST_TEXT = 1000
@@ -28,15 +29,8 @@ _FUNCTIONS = {
     **{name + end: getattr(sp, name + end) for name in _CIRCULAR for end in ("", "h")},
     **{prefix + name: getattr(sp, "a" + name) for name in _CIRCULAR for prefix in ("a", "arc")},
 }
-_LATEX_BRACKETS = {
-    r"\{": "{",
-    r"\}": "}",
-    **{rf"\l{name}": f" {name}(" for name in ("ceil", "floor")},
-    **{rf"\r{name}": ")" for name in ("ceil", "floor")},
-}
 _LOOKS_LIKE_A_LOGARITHM = r"lg|[a-z]log[a-zA-Z]?|(log|poly)log[a-zA-Z]?|log_?[0-9]+[a-zA-Z]|log_[a-zA-Z]"
 _RELATIONS = {"<": sp.Lt, ">": sp.Gt, "<=": sp.Le, ">=": sp.Ge, "≤": sp.Le, "≥": sp.Ge}
-_SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹⁻", "0123456789-")
 
 
 def read(text: str) -> sp.Expr:
@@ -70,10 +64,13 @@ class _Reader:
     def __init__(self, text: str) -> None:
         if not isinstance(text, str) or not text.strip():
             raise ValueError(f"A formula is text such as 'm^(-1/3) log(m)'; got {text!r}.")
-        raised = re.sub("[⁰¹²³⁴⁵⁶⁷⁸⁹⁻]+", lambda match: f"^({match[0].translate(_SUPERSCRIPTS)})", text)
-        self.text = re.sub(r"\s", " ", raised)
-        for command, bracket in _LATEX_BRACKETS.items():
-            self.text = self.text.replace(command, bracket.ljust(len(command)))
+        self.text = text[: LONGEST_TEXT + 1]
+        if (lost := lost_backslash(self.text)) is not None:
+            remedy = "Write r'...' in Python, and single quotes in TOML."
+            raise self.error(lost, f"a backslash was read as an escape. {remedy}")
+        if len(text) > LONGEST_TEXT:
+            raise self.error(LONGEST_TEXT, f"a formula may have {LONGEST_TEXT} characters at most.")
+        self.text = respelled(text)
         self.spellings: dict[str, str] = {}
         self.letters: set[str] = set()
         self.depth = 0
@@ -92,13 +89,11 @@ class _Reader:
         return self.error(place, f"it is ambiguous, and could mean {one} or {other}. Add brackets.")
 
     def read(self, start: str) -> sp.Basic:
-        depths = accumulate((c in "([{") - (c in ")]}") for c in self.text[:LONGEST_TEXT])
+        depths = accumulate((c in "([{") - (c in ")]}") for c in self.text)
         if (
             deep := next((i for i, depth in enumerate(depths) if depth > DEEPEST_BRACKETS), None)
         ) is not None:
             raise self.error(deep, f"brackets may be nested {DEEPEST_BRACKETS} deep at most.")
-        if len(self.text) > LONGEST_TEXT:
-            raise self.error(LONGEST_TEXT, f"a formula may have {LONGEST_TEXT} characters at most.")
         try:
             tree = _parser(start).parse(self.text)
         except UnexpectedCharacters as error:
@@ -253,9 +248,10 @@ class _Reader:
         if not name.isascii():
             raise self.error(token, f"{token} looks like a Latin letter; use that.")
         if token[0] == "\\" and not greek:
-            raise self.error(token, f"{token} is not a known letter or function.")
+            remedy = "Use plain letters, with no accent or font, and leave out O( )."
+            raise self.error(token, f"{token} is not a known letter or function. {remedy}")
         is_word = name.isalpha() and len(name) > 1 and not greek and "'" not in token
-        if (is_word or name == "Gamma") and self.text[token.end_pos :].startswith("("):
+        if (is_word or name == "Gamma") and self.text[token.end_pos :].startswith(("(", r"\left(")):
             known = ", ".join(sorted([*_FUNCTIONS, "sqrt"]))
             raise self.error(token, f"{token} is not one of the functions {known}. For a product write *.")
         if not greek:

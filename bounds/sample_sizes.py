@@ -10,11 +10,13 @@ import sympy as sp
 from bounds import printing
 from bounds.assignment import Value, alike, expression, precise, show
 from bounds.bound import Bound
-from bounds.crossing import INPUT, NoCrossing, Search
+from bounds.crossing import NoCrossing, Search, Unproved
+from bounds.enclosure import INPUT, LOG_INPUT
 from bounds.evaluation import condition_trees, decades, settle
 from bounds.numeric import Node, Undefined, fold
 from bounds.orders import variable
 from bounds.symbols import canonical, symbol
+from bounds.tails import without_cancellation
 
 _SPARE_DIGITS = 30
 _INPUT = Node("input", (INPUT,))
@@ -36,19 +38,34 @@ def samples(bound: Bound, size: str, epsilon: Any, given: Mapping[str, Any]) -> 
     expr = _one_exponential(alike(bound.expr, {**values, name: None}, bound), symbol(name))
     digits = _SPARE_DIGITS + min(1000, max(map(decades, [level, *values.values()])))
 
-    def build() -> tuple[Any, mp.mpf]:
-        return fold(expr, {**precise(values), name: _INPUT}), fold(level, {})
+    def search(*forms: sp.Expr) -> Search:
+        inputs = {name: _INPUT, LOG_INPUT: Node("input", (LOG_INPUT,))}
+        return Search(lambda: ([fold(f, precise(values) | inputs) for f in forms], fold(level, {})), digits)
 
-    search = Search(build, digits)
+    plain = search(expr)
     try:
-        least = max(search.first_settled(), least_valid(bound, name, values))
+        try:
+            settled = plain.first_settled()
+        except Unproved:
+            settled = search(expr, _for_large(symbol(name), expr, values)).first_settled()
+        least = max(settled, least_valid(bound, name, values))
     except NoCrossing as error:
         raise NoCrossing(f"No {name} was found for accuracy {show(level)}: {bound.name} {error}.") from None
     except Undefined as error:
         raise ValueError(f"{bound.name} has no value at these settings: {error}.") from None
-    if bound.superseded and search.excess(2 * least + 1) < -1:
+    if bound.superseded and plain.excess(2 * least + 1) < -1:
         raise NoCrossing(f"The printed {bound.name} is negative at these values, so it bounds nothing.")
     return least
+
+
+def _for_large(x: sp.Symbol, expr: sp.Expr, values: Mapping[str, Value]) -> sp.Expr:
+    """An equal formula whose tail is easier to bound. One in log x alone takes that as its input."""
+    try:
+        expr = without_cancellation(expr, x, precise(values))
+    except Undefined:
+        return expr
+    slow = expr.xreplace({sp.log(x): symbol(LOG_INPUT)})
+    return expr if slow.has(x) else slow
 
 
 def _one_exponential(expr: sp.Expr, x: sp.Symbol) -> sp.Expr:
@@ -84,11 +101,11 @@ def least_valid(bound: Bound, name: str, values: Mapping[str, Value]) -> int:
 
 def _ratio(sides: Callable[[], list[Any]]) -> tuple[Any, mp.mpf]:
     ratios = (Node("Mul", (smaller, Node("Pow", (larger, mp.mpf(-1))))) for smaller, larger, _ in sides())
-    return _worst_stage(ratios), mp.mpf(1)
+    return [_worst_stage(ratios)], mp.mpf(1)
 
 
 def _negated(sides: Callable[[], list[Any]]) -> tuple[Any, mp.mpf]:
-    return _worst_stage(Node("Mul", (mp.mpf(-1), larger)) for _, larger, _ in sides()), mp.mpf(0)
+    return [_worst_stage(Node("Mul", (mp.mpf(-1), larger)) for _, larger, _ in sides())], mp.mpf(0)
 
 
 def _worst_stage(trees: Iterable[Node]) -> Any:

@@ -14,9 +14,15 @@ _UPPER = "Gamma Delta Theta Lambda Xi Pi Sigma Upsilon Phi Psi Omega"
 GREEK = {
     **dict(zip("αβγδεζηθικλμνξπρστυφχψω", _LOWER.split(), strict=True)),
     **dict(zip("ΓΔΘΛΞΠΣΥΦΨΩ", _UPPER.split(), strict=True)),
-    **dict(zip("ϵϕϑµ", ("epsilon", "phi", "theta", "mu"), strict=True)),
+    **dict(zip("ϵϕϑµℓ", ("epsilon", "phi", "theta", "mu", "ell"), strict=True)),
 }
-_SYNONYMS = {"eps": "epsilon", "varepsilon": "epsilon", "varphi": "phi", "lamda": "lambda"}
+_SYNONYMS = {
+    "eps": "epsilon",
+    "varepsilon": "epsilon",
+    "varphi": "phi",
+    "vartheta": "theta",
+    "lamda": "lambda",
+}
 _SPELLING = str.maketrans({**GREEK, **dict(zip("₀₁₂₃₄₅₆₇₈₉", "0123456789", strict=True)), "'": "prime"})
 
 
@@ -45,9 +51,15 @@ def canonical(name: str) -> str:
     return _SYNONYMS.get(bare, bare)
 
 
+def free_symbols(expr: sp.Basic) -> set[sp.Symbol]:
+    """sympy's own property rebuilds the summand of a sum, and tries to simplify each max in it."""
+    found = {expr} if isinstance(expr, sp.Symbol) else set().union(*map(free_symbols, expr.args))
+    return found - set(expr.variables) if isinstance(expr, sp.Sum) else found
+
+
 def names(expr: sp.Basic) -> set[str]:
     """The names that need a value before `expr` is a number."""
-    return {found.name for found in expr.free_symbols if isinstance(found, sp.Symbol)}
+    return {found.name for found in free_symbols(expr)}
 
 
 class PerStage(sp.Function):

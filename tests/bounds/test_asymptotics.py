@@ -218,8 +218,8 @@ def test_two_exponentials_cross_where_whole_numbers_say():
 
 
 def test_a_winner_is_named_even_if_its_start_cannot_be_proved():
-    found = bounds.compare("(1 + 1/m)^m/m", "1/sqrt(m)")
-    assert (found.loser.text(), found.start) == ("m^(-1/2)", None)
+    found = bounds.compare("sin(1/m)", "2/m")
+    assert (found.loser.text(), found.start) == ("2/m", None)
     assert "could not be proved" in found.reason
 
 

@@ -41,6 +41,11 @@ m, n, N, d, r, s, p, mu, K = sp.symbols("m n N d r s p mu K", positive=True)
         ("sin(2 pi m) + abs(n - 1)", sp.sin(2 * sp.pi * m) + abs(n - 1)),
         (r"$\frac{\mu \cdot N^{d}}{\sqrt{m}} \log\left(m\right)$", mu * N**d / sp.sqrt(m) * sp.log(m)),
         (r"\max\{d, r\} \left\lceil m \right\rceil", sp.Max(d, r) * sp.ceiling(m)),
+        (
+            r"\displaystyle \Bigl(\frac{d}{m}\Bigr)^{r} \quad \log\bigl(2m\bigr)\,.",
+            (d / m) ** r * sp.log(2 * m),
+        ),
+        (r"$\mathrm{e}^{-m} \operatorname{log}(n) + \big\{d\big\},$", sp.exp(-m) * sp.log(n) + d),
         ("s^2N + 10^-3m + 10^-3/n", s**2 * N + m / 1000 + 1 / (1000 * n)),
     ],
 )
@@ -56,6 +61,10 @@ def test_a_formula_reads_as_it_would_in_a_paper(text, expected):
         ("E*I*m", {"E", "I", "m"}),
         ("lambda*beta/(1-gamma)", {"lambda", "beta", "gamma"}),
         ("C_0 C0 D_max N_{t+1} ε eps width", {"C_0", "D_max", "N_t+1", "epsilon", "width"}),
+        (
+            r"R_{\mathrm{max}} \ell \varepsilon_\text{opt} \mathrm{gap}^2",
+            {"R_max", "ell", "varepsilon_opt", "gap"},
+        ),
         (r"\log(mN_j) 2dC_0s \log D_{\max}", {"m", "N_j", "d", "C_0", "s", "D_max"}),
     ],
 )
@@ -119,6 +128,13 @@ def test_an_ambiguous_formula_is_refused_with_both_readings(text, readings):
         ("log(m, 2)", 1, "one argument"),
         ("(0,5) m", 3, "decimal point"),
         ("|m|", 1, "abs"),
+        ("\frac{1}{m}", 1, "backslash"),
+        ("d \tau", 3, "backslash"),
+        (r"\mathrm{poly}\left(m\right)", 10, "not one of the functions"),
+        (r"\mathcal{O}(1/m)", 1, "leave out O"),
+        ("m" + " + m" * 250, 1001, "1000 characters"),
+        ("(" * 21 + "m" + ")" * 21, 21, "20 deep"),
+        ("log(" * 9 + "m" + ")" * 9, 1, "8 deep"),
         ("2 3", 3, "two numbers"),
         ("1/inf", 3, "not a finite number"),
         (r"\sqrt[3]{m}", 1, "as a power"),
@@ -132,7 +148,7 @@ def test_an_ambiguous_formula_is_refused_with_both_readings(text, readings):
 def test_a_refusal_points_at_the_place(text, column, cause):
     with pytest.raises(ValueError, match=f"column {column}: .*{cause}") as refusal:
         bounds.parse(text)
-    assert str(refusal.value).splitlines()[-1] == " " * (column + 1) + "^"
+    assert str(refusal.value).splitlines()[-1] == " " * (min(column, 61) + 1) + "^"
 
 
 def answers_quickly(text):
@@ -153,6 +169,7 @@ def answers_quickly(text):
         "9^9^9",
         "(9m)^9^9",
         "(" * 10_000 + "m" + ")" * 10_000,
+        "m + " * 10**6,
         "-" * 900 + "m",
         "m^" * 400 + "m",
         "log " * 240 + "m",

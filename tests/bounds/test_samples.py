@@ -3,11 +3,15 @@ import math
 import mpmath as mp
 import numpy as np
 import pytest
+import sympy as sp
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import bounds
 from bounds import get, parse
+from bounds.enclosure import INPUT, INTERVALS, enclose
+from bounds.numeric import Node, fold
+from bounds.symbols import symbol
 
 
 @pytest.mark.parametrize(
@@ -29,10 +33,50 @@ from bounds import get, parse
         ("1/(m (m - 33))", 0.5, 34),
         ("log(m + 1)/(m + 1)^(1/3)", 0.01, 12_576_320_642),
         ("1/(m - sqrt(m))", 1 / 90, 100),
+        # sqrt(m + 1) - sqrt(m) = e at m = ((1 - e^2)/(2e))^2 = 1/(4e^2) - 1/2 + e^2/4.
+        ("sqrt(m + 1) - sqrt(m)", 1e-90, 10**180 // 4),
+        ("(1 + 1/m)^m/m", 1e-12, math.ceil(math.e * 1e12 - 0.5)),
     ],
 )
 def test_the_least_size_is_exact(formula, epsilon, expected):
     assert parse(formula).samples("m", epsilon=epsilon) == expected
+
+
+CANCELLING = {
+    "(1 + 3/m)^m/m": lambda m: (1 + 3 / m) ** m / m,
+    "(m/(m + 1))^m/m": lambda m: (m / (m + 1)) ** m / m,
+    "(1 - 1/sqrt(m))^m": lambda m: (1 - m**-0.5) ** m,
+    "(m + 2)^(1/3) - m^(1/3)": lambda m: np.cbrt(m + 2) - np.cbrt(m),
+    "m/(m + 1) - 1 + 2/m": lambda m: 2 / m - 1 / (m + 1),
+    "exp(1) - (1 + 1/m)^m": lambda m: np.e - (1 + 1 / m) ** m,
+    "m (exp(1/m^2) - 1)": lambda m: m * np.expm1(m**-2),
+    "(1 + 1/m)^m/m + exp(-(m - 900)^2)": lambda m: (1 + 1 / m) ** m / m + np.exp(-((m - 900) ** 2)),
+}
+
+
+@pytest.mark.parametrize("formula", CANCELLING)
+def test_a_tail_in_which_large_parts_cancel_is_proved(formula):
+    m = np.arange(1.0, 50_000)
+    assert parse(formula).samples("m", epsilon=0.01) == m[CANCELLING[formula](m) > 0.01].max() + 1
+
+
+def test_a_formula_in_the_logarithm_alone_is_solved():
+    with mp.workdps(400):
+        root = mp.exp(-100 * mp.lambertw(-mp.mpf(1) / 100, -1).real)
+        assert parse("log(log(m))/log(m)").samples("m", epsilon=0.01) == int(mp.ceil(root))
+
+
+@pytest.mark.parametrize(
+    ("name", "ratio"), [("logratio", lambda u: mp.log(1 + u) / u), ("expratio", lambda u: mp.expm1(u) / u)]
+)
+@pytest.mark.parametrize("scale", [-1.9, -0.01, 0.3, 8])
+def test_the_ratios_and_their_slopes_lie_in_their_enclosures(name, ratio, scale):
+    x = symbol("x")
+    tree = fold(sp.Function(name)(sp.Float(scale) / x), {"x": Node("input", (INPUT,))})
+    found = enclose(tree, 2, 3, INTERVALS)
+    for at in (2, 2.5, 3):
+        assert ratio(mp.mpf(scale) / at) in found.value * mp.iv.mpf([1 - 1e-13, 1 + 1e-13])
+        assert mp.diff(lambda s: mp.log(ratio(scale / mp.exp(s))), mp.log(at)) in found.elasticity
 
 
 def test_a_size_near_1e300_is_right_to_the_last_digit():
@@ -76,6 +120,8 @@ def test_samples_meets_its_definition(formula, a, b, c, epsilon):
         ("(m^2 + 1)/(100 m^2)", "only approaches"),
         ("1/m + m/1e9", "never settles"),
         ("log(m)/1000", "never settles"),
+        ("(1 + 1/m)^m - 2.7", "still above|never"),
+        ("sin(m) - sin(m + 1/m)", "could not be proved"),
         ("10^4/log(m)", "still above it at 1e1000"),
     ],
 )
