@@ -6,10 +6,10 @@ from .cells import Interval as Interval
 from .errors import lp_error as lp_error
 from .falsification import falsify as falsify
 from .figure import Figure as Figure
+from .paper_table import paper_rates as paper_rates
 from .rate_check import RateCheck as RateCheck
 from .rate_tables import RateEntry as RateEntry
 from .rate_tables import RateTable as RateTable
-from .rate_tables import paper_rates as paper_rates
 from .rate_tables import rate_table as rate_table
 from .rates import RateFit as RateFit
 from .rates import fit_rate as fit_rate

@@ -49,7 +49,8 @@ def plot_bounds(
         heights, label, tall = _heights(curves, found)
         for i, (bound, y) in enumerate(zip(found, heights, strict=True)):
             marker = "o" if len(x) <= 40 else ""
-            ax.plot(x, y, label=_label(bound), linestyle=LINE_STYLES[i % len(LINE_STYLES)], marker=marker)
+            style = LINE_STYLES[i % len(LINE_STYLES)]
+            ax.plot(x, y, label=plots.literal(bound.label), linestyle=style, marker=marker)
         name = f"${printing.latex(symbol(against))}$"
         if wide and tall:
             plots.loglog(ax, name, label)
@@ -99,8 +100,3 @@ def _heights(curves: list[list[Any]], drawn: list[Bound]) -> tuple[list[list[flo
         )
     logs = [[float(mp.log10(y)) if y is not None and y > 0 else np.nan for y in curve] for curve in curves]
     return logs, rf"$\log_{{10}}$ of the {label}", False
-
-
-def _label(bound: Bound) -> str:
-    label = bound.text() if bound.name == "formula" else f"{bound.name} ({bound.form})"
-    return label.replace("$", r"\$")

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.special import stdtrit
 
 from verify.verdict import ONE_SIDED_LEVEL
@@ -18,9 +18,14 @@ if TYPE_CHECKING:
 MARKERS = "os^Dv<>"
 
 
+def _rising(sizes: ArrayLike, errors: ArrayLike) -> tuple[NDArray, NDArray]:
+    order = np.argsort(x := np.asarray(sizes, dtype=float), kind="stable")
+    return x[order], np.atleast_2d(np.asarray(errors, dtype=float))[:, order]
+
+
 def band(ax: Axes, sizes: ArrayLike, errors: ArrayLike, label: str | None = None, **style: Any) -> Line2D:
     """The mean of `errors`, shape (seeds, sizes), with its 95% t interval. One row gets no band."""
-    x, values = np.asarray(sizes, dtype=float), np.atleast_2d(np.asarray(errors, dtype=float))
+    x, values = _rising(sizes, errors)
     seeds, mean = len(values), values.mean(axis=0)
     marker = MARKERS[sum(line.get_marker() != "None" for line in ax.lines) % len(MARKERS)]
     (line,) = ax.plot(x, mean, label=label, **{"marker": marker if len(x) <= 30 else "None", **style})
@@ -42,11 +47,16 @@ def slope(
     log_power: float = 0,
 ) -> Line2D:
     """A dashed sizes^exponent log(sizes)^log_power, at the level of the later half of the data."""
-    x, mean = np.asarray(sizes, dtype=float), np.atleast_2d(np.asarray(errors, dtype=float)).mean(axis=0)
+    x, values = _rising(sizes, errors)
     shape = x**exponent * np.log(x) ** log_power
-    level = np.median((mean / shape)[len(x) // 2 :])
+    level = np.nanmedian((values.mean(axis=0) / shape)[len(x) // 2 :])
     label = f"predicted slope {exponent:.3g}".replace("-", "−") if label is None else label
     return ax.plot(x, level * shape, linestyle="--", linewidth=1, color=color or "0.3", label=label)[0]
+
+
+def literal(text: str) -> str:
+    """A user's text as a label that prints as itself. A lone letter is a symbol, and is set as one."""
+    return f"${text}$" if len(text) == 1 and text.isascii() and text.isalpha() else text.replace("$", r"\$")
 
 
 def loglog(ax: Axes, xlabel: str, ylabel: str) -> None:

@@ -26,7 +26,17 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False)
 class RateCheck:
-    """Errors of shape (seeds, sizes), held against size^exponent log(size)^log_power if one is given."""
+    """Measured errors, held against size^exponent log(size)^log_power if an exponent is given.
+
+    `RateCheck.against` takes both powers from a bound.
+
+    Attributes:
+        sizes: Shape (sizes,).
+        errors: Shape (seeds, sizes).
+        deterministic: The errors have no noise, so one run is enough.
+        x_label: What to call the size.
+        y_label: What to call the error.
+    """
 
     sizes: ArrayLike
     errors: ArrayLike
@@ -36,12 +46,33 @@ class RateCheck:
     x_label: str = "size"
     y_label: str = "error"
 
+    @classmethod
+    def against(
+        cls,
+        claim: bounds.Bound | str,
+        sizes: ArrayLike,
+        errors: ArrayLike,
+        *,
+        size: str = "m",
+        y_label: str = "error",
+        deterministic: bool = False,
+    ) -> RateCheck:
+        """The errors held against the leading term of a bound, a catalogue name or a formula.
+
+        `size` is the symbol that grows; a formula in one symbol may use any letter for it.
+        A bare number is the exponent itself.
+        """
+        powers = _predicted(bounds.find(claim) if isinstance(claim, str) else claim, size)
+        return cls(sizes, errors, *powers, deterministic, size, y_label)
+
     @cached_property
     def fit(self) -> RateFit:
+        """The measured slope, once the logarithm is divided out."""
         return fit_rate(self.sizes, self.errors, self.log_power, deterministic=self.deterministic)
 
     @property
     def verdict(self) -> Verdict | None:
+        """The verdict on the exponent, or None without one."""
         return None if self.exponent is None else self.fit.verdict(self.exponent)
 
     def to_dict(self) -> dict[str, Any]:
@@ -96,19 +127,16 @@ class RateCheck:
         )
         if self.exponent is not None:
             plots.slope(ax, self.sizes, self.errors, self.exponent, log_power=self.log_power)
-        plots.loglog(ax, self.x_label.replace("$", r"\$"), self.y_label.replace("$", r"\$"))
+        plots.loglog(ax, plots.literal(self.x_label), plots.literal(self.y_label))
 
 
-def predicted_rate(text: str, size: str, values: dict[str, Any] | None = None) -> tuple[float, float]:
-    """The power and the log power that `text` predicts as `size` grows.
-
-    `text` is a bare exponent, a formula or a catalogue name, and `values` sets its other symbols.
-    A formula in one symbol may use any letter for the size.
-    """
-    bound = bounds.find(text).subs(**values or {})
+def _predicted(bound: bounds.Bound, size: str) -> tuple[float, float]:
+    """The power and the log power of the size."""
+    if size in bound.given:
+        raise ValueError(f"{size} is the size that varies, so it cannot be set.")
     if not bound.free:
-        if values and size in values:
-            raise ValueError(f"{size} is the size that varies, so it cannot be set.")
+        if bound.form != "typed":
+            raise ValueError(f"Every symbol of {bound.name} is set. Leave the size unset.")
         return float(bound.evaluate()), 0.0
     unset = [name for name in bound.free if name not in bound.constants] or list(bound.free)
     named = [size] if size in unset else unset if len(unset) == 1 else []
@@ -116,6 +144,10 @@ def predicted_rate(text: str, size: str, values: dict[str, Any] | None = None) -
         raise ValueError(
             f"The prediction has the symbols {', '.join(unset)}, and none is the size {size!r}. "
             "Set all of them but the size."
+        )
+    if bound.form == "typed" and bound.leading(named[0]).expr.is_negative:
+        raise ValueError(
+            f"{bound} is negative, so it bounds no error. If it is an exponent, set {', '.join(unset)}."
         )
     power, log_power = bound.exponents(named[0])
     if missing := sorted(map(str, power.free_symbols | log_power.free_symbols)):

@@ -92,9 +92,14 @@ class _Row:
 
     @cached_property
     def _leading(self) -> Term:
-        if canonical(self.size) not in map(canonical, self._in_size.free):
-            return CONSTANT
-        return leading_term(self._in_size, self.size, self.entry.assume)[0]
+        if canonical(self.size) in map(canonical, self._in_size.free):
+            return leading_term(self._in_size, self.size, self.entry.assume)[0]
+        if self.stated.free and canonical(self.size) not in map(canonical, self.stated.free):
+            raise ValueError(
+                f"The rates are in {self.size}, and its symbols are {', '.join(self.stated.free)}. "
+                f"Name the one that grows as the size, or set it to {self.size}."
+            )
+        return CONSTANT
 
     @cached_property
     def _shape(self) -> sp.Expr:
@@ -212,11 +217,14 @@ def rate_table(
     """A row for each bound at each point of the grid.
 
     Args:
-        grid: Lists of values, such as {"r": [1, 2], "d": [2, 8]}. A bound ignores names that it lacks.
+        entries: Bounds, catalogue names, formulas, or a `RateEntry` for more control.
+        grid: Lists of values, such as `{"r": [1, 2], "d": [2, 8]}`. A bound ignores names that it lacks.
         values: Values for every row.
+        caption: Plain text, with maths between dollar signs.
         size: The symbol that rates are in, and that `samples` solves for.
         epsilon: One accuracy or several; each gives a column of sample sizes.
-        columns: Some of `COLUMNS`. By default the rate and exponent, and whatever the other arguments allow.
+        columns: Some of formula, choice, rate, exponent, value, samples, complexity, measured and verdict.
+            By default the rate and exponent, and whatever the other arguments allow.
     """
     grid, values = grid or {}, values or {}
     accuracies = list(epsilon) if is_listed(epsilon) else [epsilon]
@@ -284,29 +292,3 @@ def _header(size: str, column: str, epsilon: Any = None) -> str | Formula:
         return {"measured": "measured slope, 95%", "complexity": "sample complexity"}.get(column, column)
     x, accuracy = maths(symbol(size)), maths(expression(epsilon))
     return Formula(rf"{x.latex}\ (\varepsilon = {accuracy.latex})", f"{x.text} (epsilon = {accuracy.text})")
-
-
-_PAPERS: tuple[tuple[str, str, str, str, dict[str, Any]], ...] = (
-    ("Linear class that holds Q*", "Murphy", "murphy", "m", {}),
-    ("The same, with k parameters", "Corollary 1", "corollary1", "m", {"a": 0}),
-    ("Piecewise constant Q*", "Theorem 4, Corollary 2", "corollary2", "m", {}),
-    ("Piecewise smooth Q*", "Theorem 5, Corollary 3", "corollary3", "m", {}),
-    ("The same, one stage", "derived here", "corollary3_sharp", "m", {}),
-    ("Smooth regression, lower bound", "Stone", "stone", "m", {}),
-    ("Off-policy evaluation", "Ji et al. (1)", "fqe", "K", {}),
-)
-
-
-def paper_rates() -> RateTable:
-    """The rates of both papers and their yardsticks, worked out from the catalogue's formulas."""
-    rows = []
-    for setting, statement, name, size, values in _PAPERS:
-        bound = bounds.get(name)
-        rate = replace(bound, expr=leading_term(bound.subs(**values), size, ())[0].shape(symbol(size)))
-        form = " (corrected)" if bound.form == "corrected" else ""
-        rows.append([setting, statement + form, maths(rate), maths(rate.complexity(size))])
-    caption = (
-        "Rates in the sample size ($m$ trajectories, or $K$ samples a step), and the size for accuracy "
-        "ε. Other factors are left out. $r$ and α are the smoothness, and $d$ is the dimension."
-    )
-    return RateTable("rates", ["setting", "statement", "rate", "sample complexity"], rows, caption)

@@ -138,6 +138,8 @@ def fit_rate(
     high = max(estimate.value + estimate.half_width for estimate in estimates)
 
     problem = _floor(x, logs.mean(axis=0), values.mean(axis=0))
+    if x[-1] <= 1:
+        problem = "A rate is judged as the size grows. For a step or a width h that shrinks, the size is 1/h."
     if len(values) == 1 and not deterministic:
         problem = (
             problem

@@ -23,14 +23,15 @@ def errors_by_seed(
     runs = pd.DataFrame({x: numeric_column(frame, x), y: numeric_column(frame, y, missing=True)})
     if len(runs.columns) == 1:
         raise ValueError(f"Sizes and errors must be different columns; both are {x!r}.")
+    others = frame.drop(columns=[find_column(frame, x), find_column(frame, y)])
     if seed is not None or find_column(frame, "seed") is not None:
         seeds = column(frame, seed or "seed")
         # Runs that each have a seed of their own are independent, so any pairing across sizes is valid.
         if not seeds.is_unique:
-            return by_seed(runs.assign(seed=seeds.to_numpy()), x, y)
-    _refuse_mixed_settings(
-        frame.drop(columns=[find_column(frame, x), find_column(frame, y)]), runs[x].to_numpy()
-    )
+            arranged = by_seed(runs.assign(seed=seeds.to_numpy()), x, y)
+            _refuse_groups_of_seeds(others, seeds)
+            return arranged
+    _refuse_mixed_settings(others, runs[x].to_numpy())
     return by_seed(runs, x, y)
 
 
@@ -43,6 +44,16 @@ def _matching(frame: pd.DataFrame, name: str, value: object) -> pd.DataFrame:
     if not kept.any():
         raise ValueError(f"No row has {name} = {value}. It has: {', '.join(map(str, cells.unique()[:10]))}.")
     return frame[kept]
+
+
+def _refuse_groups_of_seeds(others: pd.DataFrame, seeds: pd.Series) -> None:
+    """Two methods must not pass for one because each has seeds of its own."""
+    for name, cells in others.items():
+        if 1 < cells.nunique() <= seeds.nunique() / 2 and cells.groupby(seeds).nunique().max() == 1:
+            raise ValueError(
+                f"The column {name!r} divides the seeds into {cells.nunique()} groups. Select one of its "
+                "values if it is a setting, or remove it if the groups are alike."
+            )
 
 
 def _refuse_mixed_settings(others: pd.DataFrame, sizes: NDArray) -> None:

@@ -7,6 +7,8 @@ from typing import Any
 
 import bounds
 from approx.files import refuse_overwriting
+from bounds.assignment import expression
+from bounds.pasting import lost_backslash
 from qdepth.data.toml_files import lower_keys, read_toml
 from verify import RateEntry, RateTable, rate_table
 
@@ -53,6 +55,8 @@ def _section(section: Any, allowed: Mapping[str, Any], where: str) -> dict[str, 
         raise ValueError(f"{where} must be a table of keys; got {section!r}.")
     checked = lower_keys(section)
     for key, value in checked.items():
+        if isinstance(value, str) and lost_backslash(value) is not None:
+            raise ValueError(f"{key!r} in {where} has a backslash in double quotes. Use single quotes.")
         if key not in allowed:
             close = get_close_matches(key, allowed, n=1)
             hint = f"Did you mean {close[0]!r}?" if close else f"The keys there are {', '.join(allowed)}."
@@ -73,12 +77,7 @@ def _entry(section: Any, number: int, spec: Mapping[str, Any], locate: Locate) -
         bounds.get(entry["name"], entry.get("form")) if "name" in entry else bounds.parse(entry["formula"])
     )
     assume = entry.get("assume", [])
-    axes = [*spec.get("grid", {}), *entry.get("grid", {})]
-    measured = (
-        _measurements(entry["measured"], number, spec.get("size", "m"), axes, locate)
-        if "measured" in entry
-        else {}
-    )
+    measured = _measurements(entry, number, spec, locate) if "measured" in entry else {}
     return RateEntry(
         bound,
         label=entry.get("label"),
@@ -90,24 +89,38 @@ def _entry(section: Any, number: int, spec: Mapping[str, Any], locate: Locate) -
     )
 
 
-def _measurements(section: Any, number: int, size: str, axes: list[str], locate: Locate) -> dict[str, Any]:
-    """The errors at each point of the grid: the rows of the file that agree with the point."""
+def _measurements(
+    entry: Mapping[str, Any], number: int, spec: Mapping[str, Any], locate: Locate
+) -> dict[str, Any]:
+    """The errors at each point of the grid: the rows of the file that agree with it and with what is set."""
     from qdepth.data.error_tables import errors_by_seed
-    from qdepth.data.tables import numeric_column, read_table
+    from qdepth.data.tables import find_column, numeric_column, read_table
 
-    source = _section(section, _MEASURED, f"the measurements of bound {number}")
+    source = _section(entry["measured"], _MEASURED, f"the measurements of bound {number}")
     if "file" not in source:
         raise ValueError(f"The measurements of bound {number} need a file.")
-    frame = read_table(locate(source["file"]))
+    frame, size = read_table(locate(source["file"])), spec.get("size", "m")
     x, y = source.get("x", size), source.get("y", "error")
-    # Symbols differ by case, as d and D do, so these columns must match exactly.
-    settings = {name: numeric_column(frame, name) for name in axes if name in frame and name not in (x, size)}
+    axes = [name for part in (spec, entry) for name in part.get("grid", {}) if name not in (x, size)]
+    fixed = {
+        name: value
+        for name, value in (spec.get("set", {}) | entry.get("set", {})).items()
+        if name not in (x, size) and not isinstance(value, list) and not expression(value).free_symbols
+    }
+    for name in axes:
+        # Symbols differ by case, as d and D do, so these columns must match exactly.
+        if (label := find_column(frame, name)) not in (None, x, *axes, *fixed):
+            raise ValueError(
+                f"{source['file']} has a column {label!r}, and the grid a symbol {name}. "
+                f"Call the column {name} if they are the same, and by another name if not."
+            )
 
     def measured(point: Mapping[str, Any]) -> Any:
         rows = frame
-        for name in set(settings) & set(point):
-            value = bounds.parse("x").evaluate(x=point[name])
-            rows = rows[abs(numeric_column(rows, name) - value) <= 1e-9 * value]
+        for name, setting in (fixed | dict(point)).items():
+            if name in frame and name not in (x, size):
+                value = bounds.parse("x").evaluate(x=setting)
+                rows = rows[abs(numeric_column(rows, name) - value) <= 1e-9 * value]
         return errors_by_seed(rows, x, y, source.get("seed"), source.get("only")) if len(rows) else None
 
-    return {"measured": measured, "measured_by": list(settings)}
+    return {"measured": measured, "measured_by": [name for name in axes if name in frame]}

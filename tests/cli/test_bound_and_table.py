@@ -189,6 +189,12 @@ def test_a_violated_rate_sets_the_status_unless_it_is_superseded(cli, spec, boun
     assert ("violated" in Path("rates.md").read_text()) == ("murphy" not in bound)
 
 
+@pytest.mark.parametrize(("r", "verdict"), [(1, "holds"), (2, "violated"), (3, None)])
+def test_a_set_symbol_selects_its_runs(cli, spec, r, verdict):
+    Path(spec).write_text(f'set = {{r = {r}, d = 2}}\n[[bound]]\nname = "stone"\nmeasured.file = "runs.csv"')
+    assert cli("table", spec, "--json").json["rows"][0][-1] == verdict
+
+
 def test_a_table_is_not_written_over_its_measurements(cli, spec):
     before = Path("runs.csv").read_bytes()
     assert cli("table", spec, "--out", "runs.csv").status == 2
@@ -227,8 +233,14 @@ def test_a_cell_outside_the_conditions_names_the_condition():
         ('name = "murphy"', "name = murphy", "line 19"),
         ('"rate"', '"speed"', "no column 'speed'"),
         ("runs.csv", "missing.csv", "missing.csv"),
+        ('name = "murphy"', 'formula = "1/sqrt(n)"', "The rates are in m, and its symbols are n"),
+        ('name = "murphy"', r'formula = "\frac{1}{m}"', "single quotes"),
+        ("$m$", r"$\tau$", "single quotes"),
+        ("d = [2]", "d = [2]\nR = [1]\nSeed = [1]", "a column 'seed', and the grid a symbol Seed"),
+        ("d = [2]", "d = " + "[" * 2000, "too deeply"),
         ("caption", "version = 2\ncaption", "version 2"),
     ],
+    ids=lambda text: text[:20],
 )
 def test_a_bad_table_file_names_its_fault(cli, spec, old, new, message):
     Path(spec).write_text(SPEC.replace(old, new))

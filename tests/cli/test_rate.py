@@ -76,6 +76,13 @@ def test_runs_with_a_seed_each_and_a_column_that_follows_the_size_are_read(cli, 
     assert "'method' varies" in rate(cli, file="both.csv").err
 
 
+def test_methods_with_seeds_of_their_own_are_not_pooled(cli, runs):
+    runs.assign(method=np.where(runs["seed"] < 5, "deep", "flat")).to_csv("both.csv", index=False)
+
+    assert "'method' divides the seeds into 2 groups" in rate(cli, file="both.csv").err
+    assert "5 runs at each" in rate(cli, "--only", "method=flat", file="both.csv").out
+
+
 def test_a_missing_error_is_inconclusive_and_named(cli, runs):
     runs.assign(error=runs["error"].mask(runs.index == 3)).to_csv("runs.csv", index=False)
 
@@ -97,6 +104,9 @@ def test_it_writes_a_figure_and_a_table(cli, runs):
     [
         (["--expect", "m^(-r)"], "set r"),
         (["--expect", "a^(-b)"], "none is the size"),
+        (["--expect", "-r/(2r + d)", "--set", "r=1"], "If it is an exponent, set d"),
+        (["--expect", "m^(-r)", "--set", "m=1"], "cannot be set"),
+        (["--set", "seed=1"], "use --only"),
         (["--seed", "run"], "run"),
         (["--out", "runs.csv"], "overwrite"),
         (["--only", "seed=99"], "No row"),

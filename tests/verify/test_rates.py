@@ -94,6 +94,7 @@ def spoiled(value):
         (M, spoiled(np.nan), "diverged"),
         (M, spoiled(-1), "negative"),
         (M, spoiled(1)[0], "One seed"),
+        (1 / M, noisy(1 / M, np.random.default_rng(8)), "the size is 1/h"),
         (M[:2], spoiled(1)[:, :2], "Two sizes"),
         (M, noisy(np.maximum(M**-5, 2e-16), np.random.default_rng(8)), "rounding floor"),
         (M, noisy(np.maximum(M**-2, 1e-7), np.random.default_rng(8)), "rounding floor"),

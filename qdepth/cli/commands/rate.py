@@ -33,10 +33,11 @@ def command(
 
     The status is 1 if the prediction is violated.
     """
+    import bounds
     from approx.files import refuse_overwriting
     from qdepth.data.error_tables import errors_by_seed
     from qdepth.data.tables import read_table
-    from verify.rate_check import RateCheck, predicted_rate
+    from verify.rate_check import RateCheck
 
     for path in out or ():
         refuse_overwriting([file], path)
@@ -45,8 +46,13 @@ def command(
     }
     sizes, errors = errors_by_seed(read_table(file), x, y, seed, selection)
     values = read_settings(settings, more)
-    exponent, log_power = (None, 0.0) if expect is None else predicted_rate(expect, x, values)
-    check = RateCheck(sizes, errors, exponent, log_power, deterministic, x, y)
+    if expect is not None:
+        claim = bounds.find(expect).subs(**values)
+        check = RateCheck.against(claim, sizes, errors, size=x, y_label=y, deterministic=deterministic)
+    elif values:
+        raise ValueError("--set gives values to the symbols of --expect. To select rows, use --only.")
+    else:
+        check = RateCheck(sizes, errors, deterministic=deterministic, x_label=x, y_label=y)
     for path in out or ():
         check.save(path)
     if as_json:
