@@ -92,7 +92,7 @@ class Stage:
     @cached_property
     def reward_bound(self) -> float:
         """The largest |reward|, in one pass over blocks that stay in the cache."""
-        starts = range(0, len(self), block := 2**15)
+        starts = range(0, len(self), block := 2**17)
         return float(np.max([np.abs(self.rewards[i : i + block]).max() for i in starts]))
 
     @cached_property

@@ -58,12 +58,13 @@ def fit_q(
         space = Blind(getattr(model, "empty", np.nan)) if 0 in problem.states.shape else model
         fit = space.fit(problem, fits[-1] if fits else None)
         fits.append(fit)
+        del problem, values  # The next values then reuse this memory, which is faster than fresh pages.
         if t == 0 and policy is None and isinstance(fit, TableFit) and isinstance(rows, slice):
             # The table has counted every first state, so none need be looked up.
             values, weights = back_up(np.clip(fit.means, -bounds[0], bounds[0]), None), fit.counts.sum(axis=1)
             break
         choice = None if policy is None else choice_at(policy, t, stage)
-        values, covered = _state_values(fit, bounds[t], stage, choice)
+        values, covered = _state_values(fit, bounds[t], stage, choice, all_fitted=isinstance(rows, slice))
         complete &= covered
     value = float(np.average(values, weights=weights))
     q = QFunction(fits[::-1], bounds, [s.labels for s in logs.stages], value, 0.0, discount, reason, model)
@@ -132,12 +133,14 @@ def _regression(stage: Stage, rows: Rows, next_values: NDArray, discount: float)
     return Regression(states, actions, targets, stage.n_actions, weights)
 
 
-def _state_values(fit: Fit, bound: float, stage: Stage, choice: NDArray | None) -> tuple[NDArray, bool]:
+def _state_values(
+    fit: Fit, bound: float, stage: Stage, choice: NDArray | None, all_fitted: bool
+) -> tuple[NDArray, bool]:
     """The value of each row of a stage, and whether every Q-value that it needs has data."""
     if choice is None and isinstance(fit, TableFit):
         # The maximum is taken once for each cell, not once for each row.
         values = fit.gather(back_up(np.clip(fit.lookup, -bound, bound), None), stage.states)
-        covered = not np.isnan(values.sum())
+        covered = all_fitted or not np.isnan(values.sum())
         return values if covered else filled(values, stage.weights), covered
     fitted = getattr(fit, "fitted", None)  # A network keeps the values that it ended its training on.
     if fitted is not None and stage.labels is not None and len(fitted) == len(stage):

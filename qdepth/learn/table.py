@@ -132,8 +132,11 @@ def cell_means(
 ) -> tuple[NDArray, NDArray]:
     """The mean value and the total weight of each cell and action. An empty pair has mean 0."""
     require_size(2 * shape[0] * shape[1], f"A table of {shape[0]:,} states and {shape[1]:,} actions")
-    sums, counts = np.zeros(shape), np.zeros(shape)
-    _accumulate(cells, actions, values, weights, sums, counts)
+    totals = np.zeros(
+        (*shape, 2)
+    )  # A sum lies beside its count, so that a row touches one line of the cache.
+    _accumulate(cells, actions, values, weights, totals)
+    sums, counts = totals[..., 0], totals[..., 1]
     return np.divide(sums, counts, out=sums, where=counts > 0), counts
 
 
@@ -211,11 +214,12 @@ def _pick(entries: NDArray, codes: NDArray, low: int, picked: NDArray) -> NDArra
 
 @compiled()
 def _accumulate(
-    cells: NDArray, actions: NDArray, values: NDArray, weights: NDArray | None, sums: NDArray, counts: NDArray
+    cells: NDArray, actions: NDArray, values: NDArray, weights: NDArray | None, totals: NDArray
 ) -> None:
+    slots, n_actions = totals.ravel(), totals.shape[1]
     for row in range(len(cells)):
         weight = 1.0 if weights is None else weights[row]
         # Unsigned indices spare the test for counting from the end.
-        cell, action = np.uint64(cells[row]), np.uint64(actions[row])
-        sums[cell, action] += weight * values[row]
-        counts[cell, action] += weight
+        slot = 2 * (np.int64(cells[row]) * n_actions + np.int64(actions[row]))
+        slots[np.uint64(slot)] += weight * values[row]
+        slots[np.uint64(slot + 1)] += weight
