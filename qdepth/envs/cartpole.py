@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 from scipy.special import expit
 
 from qdepth.data.trajectories import ENDED, LazyStates, Stage, Trajectories
+from qdepth.envs.finite import Array, require_count, require_room
 
-Array = NDArray[np.float64]
 Policy = Callable[[Array], Array]
 
 HORIZON = 100
@@ -70,15 +70,18 @@ class Step:
 
 def play(policy: Policy, episodes: int, *, explore: float, horizon: int, seed: int) -> Iterator[Step]:
     """Run all the episodes side by side, taking a uniform action with probability `explore`."""
-    if episodes < 1 or horizon < 1:
-        raise ValueError(f"episodes and horizon must be at least 1; got {episodes} and {horizon}.")
+    require_count(episodes, "episodes")
+    require_count(horizon, "horizon")
     if not 0 <= explore <= 1:
         raise ValueError(f"explore is a probability, so it must lie in [0, 1]; got {explore}.")
     rng = np.random.default_rng(seed)
     running = np.arange(episodes)
     states = rng.uniform(-START_RANGE, START_RANGE, (episodes, 4))
     for _ in range(horizon):
-        right = (1 - explore) * policy(states)[:, 1] + explore / 2
+        chances = np.asarray(policy(states))
+        if chances.shape != (len(states), 2) or not np.abs(chances[:, 0] + chances[:, 1] - 1).max() < 1e-6:
+            raise ValueError("A policy must give the probabilities of (left, right), shape (k, 2).")
+        right = (1 - explore) * chances[:, 1] + explore / 2
         actions = (rng.random(len(states)) < right).astype(np.int64)
         after, failed = step(states, actions)
         yield Step(running, states, actions, failed)
@@ -91,6 +94,8 @@ def true_value(
     policy: Policy, *, explore: float = 0.0, horizon: int = HORIZON, episodes: int = 400_000, seed: int = 0
 ) -> tuple[float, float]:
     """The policy's value by Monte Carlo, and the standard error of that figure."""
+    require_count(episodes, "episodes", least=2)
+    require_room(4 * episodes, "The carts' states")
     lengths = np.zeros(episodes)
     for now in play(policy, episodes, explore=explore, horizon=horizon, seed=seed):
         lengths[now.episodes] += 1
@@ -110,6 +115,7 @@ def logs(
 
     With a `resolution`, "high" or "low", the states are frames, drawn when they are read.
     """
+    require_room(episodes * horizon, "Each column of the logs")
     stages = []
     for number, now in enumerate(
         play(policy, episodes, explore=explore, horizon=horizon, seed=seed), start=1

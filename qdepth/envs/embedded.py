@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from qdepth.data.trajectories import Trajectories
-from qdepth.envs.finite import Array, FiniteMDP, require_room
+from qdepth.envs.finite import Array, FiniteMDP, Values, require_count, require_room, squared_errors, table_of
 from qdepth.envs.sampling import Seed, sample
 from qdepth.envs.smooth import midpoints
 
@@ -37,6 +36,7 @@ class EmbeddedMDP:
             raise ValueError("The edges need a row of rising numbers for each axis.")
         if (boxes := int(np.prod(self._grid))) != self.mdp.n_states:
             raise ValueError(f"The edges make {boxes} boxes, but the MDP has {self.mdp.n_states} states.")
+        require_count(self.resolution, "resolution")
         require_room(self.mdp.q_star.size * self._per_box, "A table")
 
     @cached_property
@@ -49,14 +49,15 @@ class EmbeddedMDP:
     def q_star(self) -> Array:
         return self.mdp.q_star.repeat(self._per_box, axis=1)
 
-    def tabulate(self, q: Callable[[int, NDArray], ArrayLike]) -> Array:
-        """The table of `q(stage index, points)` at the nodes."""
-        return np.array([q(t, self.nodes) for t in range(self.mdp.horizon)], dtype=float)
+    def tabulate(self, q: Values) -> Array:
+        """The values of `q` at the nodes."""
+        return table_of(q, self.mdp.horizon, self.nodes)
 
     def q_error(self, q: ArrayLike) -> Array:
         """The L²(P_t) distance of a table from Q* at each stage, under uniform behaviour."""
-        squares = self._box_means((np.asarray(q) - self.q_star) ** 2)
-        return np.sqrt(np.sum(self.mdp.occupancy(None) * squares, axis=(1, 2)))
+        squares = self._box_means(squared_errors(q, self.q_star))
+        visits = self.mdp.occupancy(None)
+        return np.sqrt(np.sum(visits * squares, axis=(1, 2), where=visits > 0))
 
     def regret(self, policy: ArrayLike | None) -> float:
         """For actions at the nodes, shape (T, nodes), or None for the uniform policy."""

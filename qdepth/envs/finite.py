@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -23,6 +23,19 @@ TERMINAL = -1
 
 MAX_ENTRIES = 10**8
 """The most numbers that one table may hold."""
+
+
+class Fitted(Protocol):
+    """A Q-function of the first `horizon` stages, such as `fit_q` returns."""
+
+    @property
+    def horizon(self) -> int: ...
+
+    def values(self, t: int, states: NDArray, /) -> NDArray: ...
+
+
+Values = Fitted | Callable[[int, NDArray], ArrayLike]
+"""A fitted Q-function, or a function from a stage's index and n states to values of shape (n, K)."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -187,14 +200,16 @@ class FiniteMDP:
         return visits
 
     def q_error(self, q: ArrayLike, behaviour: Policy = None) -> Array:
-        """The L²(P_t) distance of `q`, shape (T, S, K), from Q* at each stage."""
-        if np.shape(q) != self.q_star.shape:
-            raise ValueError(f"Q-values need the shape {self.q_star.shape}; got {np.shape(q)}.")
-        return np.sqrt(np.sum(self.occupancy(behaviour) * (np.asarray(q) - self.q_star) ** 2, axis=(1, 2)))
+        """The L²(P_t) distance of `q`, shape (T, S, K), from Q* at each stage.
 
-    def tabulate(self, q: Callable[[int, NDArray], ArrayLike]) -> Array:
-        """The table of `q(stage index, states)`, which gives a row of K values a state."""
-        return np.array([q(t, np.arange(self.n_states)) for t in range(self.horizon)], dtype=float)
+        It is NaN where `q` lacks the value of a state and action that `behaviour` can reach.
+        """
+        visits = self.occupancy(behaviour)
+        return np.sqrt(np.sum(visits * squared_errors(q, self.q_star), axis=(1, 2), where=visits > 0))
+
+    def tabulate(self, q: Values) -> Array:
+        """The values of `q` at all states, shape (T, S, K), with NaN where its logs had no data."""
+        return table_of(q, self.horizon, np.arange(self.n_states))
 
     def chances(self, policy: Policy) -> Array:
         """Any form of policy as probabilities of shape (T, S, K)."""
@@ -229,6 +244,20 @@ def greedy(q: ArrayLike) -> NDArray[np.int64]:
     return np.where(np.isnan(values), -np.inf, values).argmax(axis=-1)
 
 
+def table_of(q: Values, horizon: int, states: NDArray) -> Array:
+    """Shape (horizon, states, actions). A stage that no logged episode reached is NaN."""
+    values, stages = (q, horizon) if callable(q) else (q.values, min(q.horizon, horizon))
+    table = np.array([values(t, states) for t in range(stages)], dtype=float)
+    return np.concatenate([table, np.full((horizon - stages, *table.shape[1:]), np.nan)])
+
+
+def squared_errors(q: ArrayLike, q_star: Array) -> Array:
+    """(q - Q*)², for a table of the same shape."""
+    if np.shape(q) != q_star.shape:
+        raise ValueError(f"Q-values need the shape {q_star.shape}; got {np.shape(q)}.")
+    return (np.asarray(q) - q_star) ** 2
+
+
 def start_law(start: ArrayLike | None, n_states: int) -> Array:
     """A first state, a law or None (uniform) as a law over the states."""
     if start is None:
@@ -249,7 +278,9 @@ def require_count(number: object, name: str, least: int = 1) -> None:
 def require_room(entries: int, what: str) -> None:
     """Reject a table that is too large, before it is made."""
     if entries > MAX_ENTRIES:
-        raise ValueError(f"{what} would hold {entries:.3g} numbers; the limit is {MAX_ENTRIES:.0e}.")
+        raise ValueError(
+            f"{what} would hold {min(entries, 1e300):.3g} numbers; the limit is {MAX_ENTRIES:.0e}."
+        )
 
 
 def _require_law(chances: NDArray, what: str, axes: Sequence[str] = ()) -> None:

@@ -14,8 +14,18 @@ from numpy.typing import ArrayLike, NDArray
 
 from qdepth.data.trajectories import Trajectories
 from qdepth.envs.families import WORST_SCORE, with_sign_rewards
-from qdepth.envs.finite import Array, FiniteMDP, require_count, require_room, start_law
+from qdepth.envs.finite import (
+    Array,
+    FiniteMDP,
+    Values,
+    require_count,
+    require_room,
+    squared_errors,
+    start_law,
+    table_of,
+)
 from qdepth.envs.sampling import Seed
+from qdepth.envs.waves import require_family
 
 LEFT = np.array([0.3, 0.7])
 """For each action, the chance that the next state lies in the left half, where s₁ < 1/2."""
@@ -45,6 +55,7 @@ class SmoothMDP:
 
     def __post_init__(self) -> None:
         require_count(self.horizon, "horizon")
+        require_room(2 * self.horizon * len(self.nodes), "Q*")
         if not (largest := np.abs(self._node_rewards).max()) <= 1:
             raise ValueError(f"Rewards of ±1 cannot have a mean of size {largest:.3g}. Choose a smaller gap.")
 
@@ -56,19 +67,21 @@ class SmoothMDP:
     def q_star(self) -> Array:
         return np.broadcast_to(self.q_at(self.nodes), (self.horizon, len(self.nodes), 2))
 
-    def tabulate(self, q: Callable[[int, NDArray], ArrayLike]) -> Array:
-        """The table of `q(stage index, points)` at the nodes."""
-        return np.array([q(t, self.nodes) for t in range(self.horizon)], dtype=float)
+    def tabulate(self, q: Values) -> Array:
+        """The values of `q` at the nodes."""
+        return table_of(q, self.horizon, self.nodes)
 
     def q_error(self, q: ArrayLike) -> Array:
         """The L²(P_t) distance of a table from Q* at each stage."""
-        return np.sqrt(np.mean((np.asarray(q) - self.q_star) ** 2, axis=(1, 2)))
+        return np.sqrt(np.mean(squared_errors(q, self.q_star), axis=(1, 2)))
 
     def regret(self, policy: ArrayLike | None) -> float:
         """By eq. (6), for actions at the nodes, shape (T, nodes), or None for the uniform policy."""
         loss = self.q_star[0].max(axis=1, keepdims=True) - self.q_star[0]
         if policy is None:
             return self.horizon * float(loss.mean())
+        if not np.isin(policy, (0, 1)).all():
+            raise ValueError("The policy takes an action that is neither 0 nor 1.")
         total, left = 0.0, 0.5
         for actions in np.broadcast_to(policy, self.q_star.shape[:2]):
             density = 2 * np.where(self.nodes[:, 0] < 0.5, left, 1 - left)
@@ -139,9 +152,10 @@ def weierstrass(
     """
     from scipy.stats.qmc import Sobol
 
-    _require_family(smoothness, dimension)
+    require_family(dimension, smoothness)
+    require_count(n_cells, "n_cells")
     octaves = np.arange(OCTAVES)
-    weights = (1 - 2**-smoothness) * 2 ** (-smoothness * octaves) * np.exp(1j * octaves)
+    weights = (1 - 2**-smoothness) * 2.0 ** (-smoothness * octaves) * np.exp(1j * octaves)
     active = _spread(n_cells, dimension, support)
 
     def gap(points: Array) -> Array:
@@ -164,7 +178,7 @@ def bumps(
     Its r-smooth norm does not grow with n, for r ≤ 2. With `share` below 1, Q* is 0 outside that
     share of the cubes.
     """
-    _require_family(smoothness, dimension)
+    require_family(dimension, smoothness)
     require_count(n, "n", least=2)
     if smoothness > 2:
         raise ValueError(f"Bumps of opposite signs meet with smoothness 2 at most; got {smoothness}.")
@@ -183,12 +197,6 @@ def hardest_sample_size(smoothness: float, dimension: int, n: int) -> int:
     """The m at which the mean gap of a bump is `least_favourable_gap`: of order n^(2r + d)."""
     mean_gap = n**-smoothness / 2**dimension
     return round(4 * n**dimension * (WORST_SCORE / mean_gap) ** 2)
-
-
-def _require_family(smoothness: float, dimension: int) -> None:
-    require_count(dimension, "dimension")
-    if not smoothness > 0:
-        raise ValueError(f"The smoothness must be positive; got {smoothness}.")
 
 
 def _spread(n: int, dimension: int, support: int | None) -> NDArray[np.bool_]:

@@ -17,7 +17,7 @@ DRIFTS = np.array([0.0, 0.25])
 DIFFUSION = 0.15
 """The standard deviation of a step's Gaussian noise, whose smoothing gives Bellman completeness."""
 
-MAX_AMBIENT = 100_000
+MAX_AMBIENT = MAX_HORIZON = 100_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,9 +48,9 @@ class Torus:
             raise ValueError(
                 f"ambient must be from 2d = {2 * self.dimension} to {MAX_AMBIENT:,}; got {self.ambient}."
             )
-        if self.horizon < 1 or abs(self.tilt) > 1:
+        if not 1 <= self.horizon <= MAX_HORIZON or abs(self.tilt) > 1:
             raise ValueError(
-                f"Give a horizon of at least 1 and |tilt| ≤ 1; got {self.horizon} and {self.tilt}."
+                f"Give 1 ≤ horizon ≤ {MAX_HORIZON:,} and |tilt| ≤ 1; got {self.horizon} and {self.tilt}."
             )
         if (
             min(self.target) < 0

@@ -34,7 +34,9 @@ def weierstrass(d: int, smoothness: float, size: float = 0.1, octaves: int = 16)
 
     It is a sum of functions of one coordinate each, so a learner that notices can escape the cost of d.
     """
-    _check(d, smoothness)
+    require_family(d, smoothness)
+    if octaves not in range(1, 41):
+        raise ValueError(f"octaves must be from 1 to 40, past which rounding hides the phase; got {octaves}.")
     scales = 2 ** np.arange(octaves)
     amplitudes = size * scales ** -float(smoothness) / d
     return Waves(np.kron(np.eye(d, dtype=int), scales[:, None]), np.tile(amplitudes, d))
@@ -46,7 +48,7 @@ def random_field(d: int, smoothness: float, rng: np.random.Generator, size: floa
     Octave j, the frequencies with 2^j <= max |k_i| < 2^(j+1), has size of order 2^(-j smoothness), which
     puts the sum in the Besov space of that smoothness. Each octave keeps up to 24 of its frequencies.
     """
-    _check(d, smoothness)
+    require_family(d, smoothness)
     frequencies, sizes = [], []
     for octave in range(12):
         low = 2**octave
@@ -61,8 +63,9 @@ def random_field(d: int, smoothness: float, rng: np.random.Generator, size: floa
     return Waves(np.vstack(frequencies), size * np.sqrt(2) * heights / np.linalg.norm(heights) * phases)
 
 
-def _check(d: int, smoothness: float) -> None:
-    if not (1 <= d <= MAX_DIMENSION and smoothness > 0):
+def require_family(d: int, smoothness: float) -> None:
+    """Refuse a dimension or smoothness that no test function has."""
+    if not (d in range(1, MAX_DIMENSION + 1) and smoothness > 0):
         raise ValueError(
             f"Give d from 1 to {MAX_DIMENSION} and a positive smoothness; got {d} and {smoothness}."
         )

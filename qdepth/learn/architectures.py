@@ -16,6 +16,7 @@ from qdepth.learn.regression import Arrays
 
 MAX_PARAMETERS = 20_000_000
 MAX_LAYERS = 2_000
+MAX_WIDTH = 10_000
 
 
 class Network(nn.Module):
@@ -25,7 +26,7 @@ class Network(nn.Module):
         super().__init__()
         self.design, self.tau = design, design.get("tau", math.inf)
         self.body = BODIES[design["kind"]](**design["body"])
-        _require_small(1, design["outputs"] * self.body.width)
+        _require_small(1, design["outputs"] * self.body.width, self.body.width)
         self.head = _Affine(design["outputs"], self.body.width)
 
     def forward(self, states: Tensor) -> Tensor:
@@ -70,7 +71,7 @@ class Dense(nn.Module):
     def __init__(self, inputs: int, hidden: Sequence[int]) -> None:
         super().__init__()
         sizes = list(pairwise([inputs, *hidden]))
-        _require_small(len(sizes), sum((before + 1) * after for before, after in sizes))
+        _require_small(len(sizes), sum((before + 1) * after for before, after in sizes), max(hidden))
         self.layers: Any = nn.ModuleList(_Affine(after, before) for before, after in sizes)
         self.width = hidden[-1]
 
@@ -179,9 +180,11 @@ def restore(design: dict[str, Any], weights: Arrays) -> Network:
     return network
 
 
-def _require_small(layers: int, parameters: int) -> None:
+def _require_small(layers: int, parameters: int, width: int = 1) -> None:
     if layers > MAX_LAYERS or parameters > MAX_PARAMETERS:
         raise ValueError(
             f"This network would have at least {layers:,} layers and {parameters:,} parameters; the "
             f"limits are {MAX_LAYERS:,} and {MAX_PARAMETERS:,}. Choose a smaller one."
         )
+    if width > MAX_WIDTH:
+        raise ValueError(f"This network would have a layer of {width:,} units; the limit is {MAX_WIDTH:,}.")

@@ -35,9 +35,11 @@ class Box:
         if limits is None:
             low, width = points.min(axis=0), np.ptp(points, axis=0)
             return cls(low, np.where(width > 0, width, 1.0))
+        if any(np.shape(corner) not in ((), (1,), points.shape[1:]) for corner in limits):
+            raise ValueError(f"A box's corner is one number, or one for each of {points.shape[1]} columns.")
         low, high = (np.broadcast_to(np.asarray(corner, dtype=float), points.shape[1]) for corner in limits)
-        if not (low < high).all():
-            raise ValueError(f"A box needs its lower corner below its upper one; got {limits}.")
+        if not ((low < high) & np.isfinite(high - low)).all():
+            raise ValueError(f"A box needs finite corners, the lower below the upper; got {limits}.")
         return cls(low, high - low)
 
     def scaled(self, points: NDArray) -> NDArray:

@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 
 from qdepth.data.trajectories import LazyStates
+from qdepth.learn.architectures import MAX_LAYERS
 from qdepth.learn.neural import NeuralFit, fit_network
 from qdepth.learn.regression import Fit, Regression
 from qdepth.learn.scaling import Scaling
@@ -32,6 +33,9 @@ class MLP:
         cls, count: int, depth: int, d: int, n_actions: int = 1, training: Training | None = None
     ) -> Self:
         """The widest network of `depth` equal hidden layers on d inputs with at most `count` parameters."""
+        require_counts("count, depth and d", count, depth, d)
+        if depth > MAX_LAYERS:
+            raise ValueError(f"A network has at most {MAX_LAYERS:,} layers; got {depth:,}.")
         width = bisect_right(
             range(1, count + 1), count, key=lambda w: cls((w,) * depth).parameters(d, n_actions)
         )

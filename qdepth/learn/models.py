@@ -94,8 +94,6 @@ def _training(device: str) -> Training:
 def _mlp(hidden: tuple[int, ...], device: str) -> Model:
     from qdepth.learn.mlp import MLP
 
-    if any(isinstance(width, float) for width in hidden):
-        raise ValueError(f"A network's widths must be whole numbers; got {hidden}.")
     return MLP(hidden or MLP.hidden, training=_training(device))
 
 

@@ -43,7 +43,7 @@ def learned(mdp: Oracle, logs: Trajectories, model: Any, **options: Any) -> Arra
     """The table of the Q-function that eq. (10) fits to the logs, with 0 where it has no data."""
     from qdepth.learn.recursion import fit_q
 
-    return np.nan_to_num(mdp.tabulate(fit_q(logs, model, reward_bound=1, **options).values))
+    return np.nan_to_num(mdp.tabulate(fit_q(logs, model, reward_bound=1, **options)))
 
 
 def score(mdp: Oracle, q: Array) -> dict[str, float]:

@@ -59,7 +59,7 @@ def clipped_learner(bound: bounds.Bound, m: int) -> tuple[float, float]:
     """Least squares over all tables within the clip. Nothing is noisy, so the seed makes no difference."""
     mdp = branches()
     q = fit_q(tally(mdp, m, rng=0), "table", clip=2 if bound.superseded else None)
-    regret = mdp.regret(greedy(mdp.tabulate(q.values)))
+    regret = mdp.regret(greedy(mdp.tabulate(q)))
     return regret, bound.evaluate(C=1, J=np.sqrt(2), T=4, mu=2, m=m, p=2, N=2, d=2, s=4, r=1)
 
 

@@ -55,7 +55,7 @@ def stock_figure(games: Games) -> verify.Figure:
 
 
 def outputs(games: Games) -> dict[str, Any]:
-    """The chain's means over all games, and then the first game's records, indexed [period][stage]."""
+    """The chain's means over all games, and then the first game's records, indexed `[period][stage]`."""
     scores = games.reference_score()
     result: dict[str, Any] = {
         "cost_per_period": games.cost_per_period().sum(axis=1).mean(),
