@@ -13,6 +13,7 @@ import verify
 from qdepth.envs.embedded import EmbeddedMDP, equal_edges
 from qdepth.envs.families import needle
 from qdepth.studies import _q_rates as rates
+from qdepth.studies._diverged import reporting_divergence
 from qdepth.studies._q_rates import UNIT, Slope, learned, score
 
 if TYPE_CHECKING:
@@ -146,10 +147,13 @@ def draw(by_m: pd.DataFrame, by_budget: pd.DataFrame, figure: Figure) -> None:
             verify.plots.loglog(ax, label, "Q-error" if ax is row[0] else "")
 
 
-STUDY = verify.Study(
-    "architectures",
-    "Linear, shallow and deep Q-learning at equal parameter counts",
-    measure,
-    summarise,
-    long=True,
+STUDY = reporting_divergence(
+    verify.Study(
+        "architectures",
+        "Linear, shallow and deep Q-learning at equal parameter counts",
+        measure,
+        summarise,
+        long=True,
+    ),
+    "theorem4",
 )

@@ -19,6 +19,7 @@ from approx.grid import lattice
 from qdepth.learn.piecewise import PiecewisePolynomial
 from qdepth.learn.regression import Regression
 from qdepth.studies._depth_findings import FLOOR, summarise
+from qdepth.studies._diverged import reporting_divergence
 
 if TYPE_CHECKING:
     from qdepth.learn.regression import Fit, Model
@@ -120,4 +121,6 @@ def measure(run: verify.Run) -> verify.Measurements:
     }
 
 
-STUDY = verify.Study("depth", "Why depth helps: models of equal size", measure, summarise, long=True)
+STUDY = reporting_divergence(
+    verify.Study("depth", "Why depth helps: models of equal size", measure, summarise, long=True)
+)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import bounds
 import verify
+from qdepth.studies._diverged import reporting_divergence
 from qdepth.studies._manifold import evaluation
 from verify import plots
 from verify.study import Measurements
@@ -80,4 +81,6 @@ def summarise(measured: Measurements) -> verify.Findings:
     )
 
 
-STUDY = verify.Study("fqe_dimension", "Fitted Q-evaluation on a manifold: d against D", measure, summarise)
+STUDY = reporting_divergence(
+    verify.Study("fqe_dimension", "Fitted Q-evaluation on a manifold: d against D", measure, summarise), "fqe"
+)

@@ -13,6 +13,7 @@ import verify
 from qdepth.envs.torus import Torus
 from qdepth.envs.waves import Waves
 from qdepth.studies import _manifold as manifold
+from qdepth.studies._diverged import reporting_divergence
 from qdepth.studies._manifold import ALPHA, exponent, judge_rate, plain_fit, slope_of
 from verify import plots
 from verify.study import Measurements
@@ -138,4 +139,6 @@ def summarise(measured: Measurements) -> verify.Findings:
     )
 
 
-STUDY = verify.Study("fqe_rate", "Fitted Q-evaluation on a manifold: the rate in K", measure, summarise)
+STUDY = reporting_divergence(
+    verify.Study("fqe_rate", "Fitted Q-evaluation on a manifold: the rate in K", measure, summarise), "fqe"
+)

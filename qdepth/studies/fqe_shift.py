@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import bounds
 import verify
+from qdepth.studies._diverged import reporting_divergence
 from qdepth.studies._manifold import SEEDS_FOR_VALUES, evaluation, plain_fit, slope_of
 from verify import plots
 from verify.study import Measurements
@@ -96,4 +97,6 @@ def summarise(measured: Measurements) -> verify.Findings:
     )
 
 
-STUDY = verify.Study("fqe_shift", "Fitted Q-evaluation on a manifold: κ and H", measure, summarise)
+STUDY = reporting_divergence(
+    verify.Study("fqe_shift", "Fitted Q-evaluation on a manifold: κ and H", measure, summarise), "fqe"
+)

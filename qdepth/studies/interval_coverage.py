@@ -9,6 +9,7 @@ import pandas as pd
 
 import bounds
 import verify
+from qdepth.studies._diverged import reporting_divergence
 
 FLOOR = 0.9
 """The coverage that a nominal 95% interval must reach."""
@@ -120,6 +121,6 @@ def summarise(measurements: verify.Measurements) -> verify.Findings:
     )
 
 
-STUDY = verify.Study(
-    "interval_coverage", "How often the intervals hold the truth", measure, summarise, long=True
+STUDY = reporting_divergence(
+    verify.Study("interval_coverage", "How often the intervals hold the truth", measure, summarise, long=True)
 )
