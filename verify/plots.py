@@ -61,14 +61,15 @@ def literal(text: str) -> str:
 
 def loglog(ax: Axes, xlabel: str, ylabel: str) -> None:
     """Set logarithmic scales, labels and the legend. Call it after drawing."""
-    from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
+    from matplotlib.ticker import LogFormatterSciNotation, LogLocator, NullFormatter
 
     ax.set(xscale="log", yscale="log", xlabel=xlabel, ylabel=ylabel)
     for axis in (ax.xaxis, ax.yaxis):
         low, high = sorted(axis.get_view_interval())
         if high < 100 * low:  # Powers of ten alone would leave one label or none.
             axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high > 6 * low else (1, 1.5, 2, 3, 4, 6)))
-            axis.set_major_formatter(StrMethodFormatter("{x:g}"))
+            scientific = LogFormatterSciNotation(minor_thresholds=(np.inf, np.inf))
+            axis.set_major_formatter("{x:g}" if low >= 1e-4 and high < 1e6 else scientific)
         axis.set_minor_formatter(NullFormatter())
     if ax.get_legend_handles_labels()[0]:
         ax.legend()

@@ -28,6 +28,20 @@ def test_the_band_is_the_t_interval_and_the_guide_has_the_predicted_slope():
     assert np.polyfit(*np.log(ax.lines[1].get_data()), 1)[0] == pytest.approx(-0.5)
 
 
+def test_a_check_draws_its_logarithm_and_takes_sizes_in_any_order():
+    sizes = np.array([1000, 10, 10_000, 100])
+    truth = 3 * np.log(sizes) / np.sqrt(sizes)
+    canvas = Canvas()
+    verify.RateCheck.against("log(n)/sqrt(n)", sizes, [truth], size="n", y_label="$ lost").figure().draw(
+        canvas
+    )
+
+    (ax,) = canvas.axes
+    for line in ax.lines:
+        assert line.get_xydata() == pytest.approx(np.column_stack([sizes, truth])[np.argsort(sizes)])
+    assert (len(ax.lines), ax.get_xlabel(), ax.get_ylabel()) == (2, "$n$", r"\$ lost")
+
+
 def test_files_are_the_same_on_a_rerun_and_hold_no_type_3_font():
     files, again = (verify.Figure("rate", "", draw).render() for _ in range(2))
 
