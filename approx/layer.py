@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import copy
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
-from scipy.sparse._sparsetools import csr_matvec, csr_matvecs
 
 Array = NDArray[np.float64]
+FLOAT = np.dtype(np.float64)
 
 MAX_SIZE = 20_000_000
 """The most nonzero weights and biases, and the most units, that one network may have."""
@@ -28,12 +29,25 @@ def require_size(count: float, what: str, remedy: str = "") -> None:
 def real_array(values: ArrayLike, what: str) -> Array:
     """`values` as float64, refusing what a cast would silently change."""
     array = np.asarray(values)
+    if array.dtype is FLOAT:
+        return array
     if array.dtype.kind not in "biufO":
         raise ValueError(f"{what} must be real numbers; got values of type {array.dtype}.")
     try:
-        return array.astype(np.float64, copy=False)
+        return array.astype(FLOAT, copy=False)
     except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{what} must be real numbers ({error}).") from error
+
+
+def as_points(x: ArrayLike, d: int) -> Array:
+    """`x` as float64 points of shape (k, d). In one dimension a number or a flat list will do."""
+    points = real_array(x, "Points")
+    if d == 1 and points.ndim < 2:
+        return points.reshape(-1, 1)
+    if points.ndim != 2 or points.shape[1] != d:
+        hint = " For one point, pass [point]." if points.shape == (d,) else ""
+        raise ValueError(f"Points must have shape (k, {d}), one a row; got {points.shape}.{hint}")
+    return points
 
 
 def whole_number(value: int, name: str, least: int, most: int) -> int:
@@ -60,12 +74,13 @@ class Layer:
             )
         if not (np.isfinite(matrix.data).all() and np.isfinite(offsets).all()):
             raise ValueError("Weights and biases must be finite; found NaN or infinity.")
-        self._arrays = tuple(map(_immutable, (matrix.indptr, matrix.indices, matrix.data)))
-        matrix.indptr, matrix.indices, matrix.data = self._arrays
+        matrix.indptr, matrix.indices, matrix.data = map(
+            _immutable, (matrix.indptr, matrix.indices, matrix.data)
+        )
         self._n_inputs = int(matrix.shape[1])
         self._weight = matrix
         self._bias = _immutable(offsets)
-        self._column = self._bias[:, None]
+        self._homogeneous = _homogeneous(matrix, offsets)
         self._nonzeros = len(matrix.data) + int(np.count_nonzero(offsets))
 
     @classmethod
@@ -99,26 +114,18 @@ class Layer:
         """The number of nonzero weights and biases."""
         return self._nonzeros
 
-    def affine(self, columns: Array, offsets: Array | None = None) -> Array:
-        """Map points held as columns, shape (inputs, k), to pre-activations of shape (outputs, k).
-
-        Each unit sums its products in the order of their columns, then its bias, then any weight @ offsets.
-        """
-        n_inputs, k = columns.shape
-        if n_inputs != self._n_inputs or (offsets is not None and offsets.shape != columns.shape):
-            raise ValueError(
-                f"Columns and their offsets must have shape ({self._n_inputs}, k); got {columns.shape}."
-            )
-        # These are the loops behind scipy's `@`, whose checks take longer than the product on a few points.
-        result = np.zeros((len(self._bias), k))
-        if k == 1:
-            csr_matvec(len(result), n_inputs, *self._arrays, columns, result)
-        else:
-            csr_matvecs(len(result), n_inputs, k, *self._arrays, columns, result)
-        result += self._column
-        if offsets is not None:
-            csr_matvecs(len(result), n_inputs, k, *self._arrays, offsets, result)
+    def affine(self, columns: Array) -> Array:
+        """Map points held as columns, shape (inputs, k), to pre-activations of shape (outputs, k)."""
+        result: Array = self._weight @ columns
+        result += self._bias[:, None]
         return result
+
+    @cached_property
+    def _with_offsets(self) -> sparse.csr_array:
+        """The matrix that takes (x, 1, offset) to ((W x + b) + W offset, 1)."""
+        padded = self.weight.copy()
+        padded.resize((self.n_outputs + 1, self.n_inputs))
+        return sparse.hstack([self._homogeneous, padded], format="csr")
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Layer):
@@ -156,6 +163,22 @@ def _canonical(weight: Any) -> sparse.csr_array:
     require_size(matrix.nnz, "This layer")
     matrix.indices, matrix.indptr = matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)
     return matrix
+
+
+def _homogeneous(weight: sparse.csr_array, bias: Array) -> sparse.csr_array:
+    """The matrix that takes (x, 1) to (W x + b, 1), so that a layer costs one product and no sum after it.
+
+    Each unit adds its products in the order of their columns, then its bias. No row is empty: a unit with no
+    weight stores its bias even if that is 0.
+    """
+    (n_outputs, n_inputs), ends = weight.shape, np.append(weight.indptr[1:], weight.indptr[-1:])
+    column = np.append(bias, 1)
+    biased = (column != 0) | (ends == weight.indptr)
+    starts = np.zeros(n_outputs + 2, np.int32)
+    starts[1:] = ends + np.cumsum(biased)
+    data = np.insert(weight.data, ends[biased], column[biased])
+    indices = np.insert(weight.indices, ends[biased], n_inputs)
+    return sparse.csr_array((data, indices, starts), shape=(n_outputs + 1, n_inputs + 1))
 
 
 def _immutable(array: NDArray[Any]) -> NDArray[Any]:

@@ -7,16 +7,14 @@ from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from itertools import pairwise
-from os import PathLike
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .evaluator.routes import Router
-from .files import write_whole
-from .layer import Array, Layer, real_array, require_size
+from .files import StrPath, file_format, write_whole
+from .layer import Array, Layer, as_points, require_size
 from .passes import float_pass, rational_pass
 
 if TYPE_CHECKING:
@@ -24,6 +22,7 @@ if TYPE_CHECKING:
     from torch.nn import Sequential
 
 MAX_LAYERS = 10_000
+FORMATS = ("npz", "onnx")
 
 
 @dataclass(frozen=True, repr=False)
@@ -52,6 +51,7 @@ class ReluNetwork:
         if self.n_inputs == 0 or self.n_outputs == 0:
             raise ValueError("A network needs at least one input and one output.")
         require_size(max(self.nonzeros, sum(self.widths)), "This network")
+        _ = self._router  # Made now, since that takes longer than a first call on a few points.
 
     @property
     def n_inputs(self) -> int:
@@ -94,6 +94,8 @@ class ReluNetwork:
         With an `offset` of the same shape the points are x + offset, and the first layer is computed as
         (W x + b) + W offset. That reaches points inside ramps far thinner than the spacing of floats.
         """
+        if offset is None:
+            return self._shaped(self._router(as_points(x, self.layers[0].n_inputs), None))
         return self._shaped(self._router(*self._with_offsets(x, offset)))
 
     def layerwise(self, x: ArrayLike, offset: ArrayLike | None = None) -> Array:
@@ -102,7 +104,7 @@ class ReluNetwork:
 
     def exact(self, x: ArrayLike | Sequence[Sequence[Fraction]]) -> NDArray[Any]:
         """The values as `Fraction`s, with no rounding. Coordinates may be floats, integers or fractions."""
-        approximate = self._points(np.asarray(x, dtype=object))
+        approximate = as_points(np.asarray(x, dtype=object), self.n_inputs)
         if not np.isfinite(approximate).all():
             raise ValueError("Exact arithmetic needs finite points; found NaN or infinity.")
         given = np.asarray(x, dtype=object).reshape(approximate.shape)
@@ -110,7 +112,7 @@ class ReluNetwork:
         values = np.array(rational_pass(self.layers, points), dtype=object)
         return self._shaped(values.reshape(len(points), self.n_outputs))
 
-    def save(self, path: str | PathLike[str], dtype: Any = "float64", *, tol: float | None = None) -> None:
+    def save(self, path: StrPath, dtype: Any = "float64", *, tol: float | None = None) -> None:
         """Write the network as `.npz`, which `approx.load` reads, or as one `.onnx` file.
 
         float32 is refused if it would lose the network's accuracy. `tol` replaces that test with your own
@@ -118,11 +120,9 @@ class ReluNetwork:
         """
         from .storage import npz_bytes
 
-        suffix = Path(path).suffix.lower()
-        if suffix not in (".npz", ".onnx"):
-            raise ValueError(f"A network is saved as .npz or .onnx; got {path}.")
+        kind = file_format(path, FORMATS, "a network")
         net, name = self._in_precision(dtype, tol)
-        if suffix == ".onnx":
+        if kind == "onnx":
             from .export.onnx_file import onnx_bytes
 
             contents = onnx_bytes(net, name)
@@ -142,7 +142,7 @@ class ReluNetwork:
 
         return to_torch(*self._in_precision(dtype, tol), sparse)
 
-    def draw(self, path: str | PathLike[str] | None = None) -> Figure:
+    def draw(self, path: StrPath | None = None) -> Figure:
         """A matplotlib figure of a small network's wiring and function, saved if given a `path`."""
         from .drawing import draw
 
@@ -168,19 +168,11 @@ class ReluNetwork:
         return {name: value for name, value in vars(self).items() if name != "_router"}
 
     def _with_offsets(self, x: ArrayLike, offset: ArrayLike | None) -> tuple[Array, Array | None]:
-        points, offsets = self._points(x), None if offset is None else self._points(offset)
+        points = as_points(x, self.n_inputs)
+        offsets = None if offset is None else as_points(offset, self.n_inputs)
         if offsets is not None and offsets.shape != points.shape:
             raise ValueError(f"The offsets have shape {offsets.shape}, but the points {points.shape}.")
         return points, offsets
-
-    def _points(self, x: ArrayLike) -> Array:
-        points, d = real_array(x, "Points"), self.n_inputs
-        if d == 1 and points.ndim < 2:
-            return points.reshape(-1, 1)
-        if points.ndim != 2 or points.shape[1] != d:
-            hint = " For one point, pass [point]." if points.shape == (d,) else ""
-            raise ValueError(f"Points must have shape (k, {d}), one a row; got {points.shape}.{hint}")
-        return points
 
     def _shaped(self, values: NDArray[Any]) -> NDArray[Any]:
         return values[:, 0] if values.shape[1] == 1 else values

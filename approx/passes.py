@@ -17,16 +17,25 @@ ZERO = np.zeros(())
 
 def float_pass(layers: Sequence[Layer], points: Array, offsets: Array | None = None) -> Array:
     """Outputs of shape (k, outputs) at points + offsets, computed a tile of points at a time."""
-    if len(points) == 1 or len(points) <= (step := tile_points(layers)):
-        columns = layers[0].affine(points.T, None if offsets is None else offsets.T)
-        for layer in layers[1:]:
-            columns = layer.affine(np.maximum(columns, ZERO, out=columns))
-        return columns.T
-    outputs = np.empty((len(points), layers[-1].n_outputs))
+    outputs, step = np.empty((len(points), layers[-1].n_outputs)), tile_points(layers)
     for start in range(0, len(points), step):
         rows = slice(start, start + step)
-        outputs[rows] = float_pass(layers, points[rows], None if offsets is None else offsets[rows])
+        outputs[rows] = tile_pass(layers, points[rows], None if offsets is None else offsets[rows])
     return outputs
+
+
+def tile_pass(layers: Sequence[Layer], points: Array, offsets: Array | None) -> Array:
+    """`float_pass` on all the points at once. On a few, each numpy call costs as much as the arithmetic."""
+    k, d = points.shape
+    columns = np.empty((d + 1 if offsets is None else 2 * d + 1, k))
+    columns[:d], columns[d] = points.T, 1.0
+    if offsets is not None:
+        columns[d + 1 :] = offsets.T
+    first = layers[0]._homogeneous if offsets is None else layers[0]._with_offsets
+    columns = first @ (columns.ravel() if k == 1 else columns)
+    for layer in layers[1:]:
+        columns = layer._homogeneous @ np.maximum(columns, ZERO, out=columns)
+    return columns[None, :-1] if k == 1 else columns[:-1].T
 
 
 def tile_points(layers: Sequence[Layer]) -> int:

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .grid import MAX_DIMENSION, MAX_SIDE, Indices, cell_indices, cell_of, row_keys
-from .layer import Array, real_array, whole_number
+from .layer import Array, as_points, real_array, whole_number
 
 Piece = Callable[[Array], ArrayLike]
 
@@ -76,11 +76,7 @@ class Target(ABC):
         return values
 
     def _points(self, x: ArrayLike) -> Array:
-        points, d = real_array(x, "Points"), self.dimension
-        if d == 1 and points.ndim < 2:
-            points = points.reshape(-1, 1)
-        if points.ndim != 2 or points.shape[1] != d:
-            raise ValueError(f"Points must have shape (k, {d}), one a row; got {points.shape}.")
+        points = as_points(x, self.dimension)
         if np.isnan(points).any():
             raise ValueError("A point has a coordinate that is NaN.")
         return points

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ..layer import Array, Layer
-from ..passes import float_pass
+from ..passes import float_pass, tile_pass, tile_points
 
 if TYPE_CHECKING:
     from .plan import Plan
@@ -18,13 +18,14 @@ LOADING_COST = 30_000_000
 LAYER_CALL_COST = 5_000
 LAYER_PREPARATION_COST = 1_000_000
 WEIGHT_PREPARATION_COST = 200
+COMPILED = f"{__package__}.plan"
 
 
 class Router:
     """Evaluates one network. A few small calls neither load numba nor prepare anything."""
 
     def __init__(self, layers: Sequence[Layer]) -> None:
-        self.layers = layers
+        self.layers, self.tile = layers, tile_points(layers)
         self.size = sum(layer.nonzeros + layer.n_outputs for layer in layers)
         self.preparation = LAYER_PREPARATION_COST * len(layers) + WEIGHT_PREPARATION_COST * self.size
         self.work = self.n_points = 0
@@ -32,11 +33,11 @@ class Router:
 
     def __call__(self, points: Array, offsets: Array | None) -> Array:
         """The outputs, shape (k, outputs), at points + offsets."""
-        self.n_points += len(points)
-        self.work += len(points) * self.size + LAYER_CALL_COST * len(self.layers)
-        loading = 0 if f"{__package__}.plan" in sys.modules else LOADING_COST
-        if self.work < self.preparation + loading or not len(points):
-            return float_pass(self.layers, points, offsets)
+        k = len(points)
+        self.n_points += k
+        self.work += k * self.size + LAYER_CALL_COST * len(self.layers)
+        if self.work < self.preparation + (0 if COMPILED in sys.modules else LOADING_COST) or not k:
+            return (tile_pass if k <= self.tile else float_pass)(self.layers, points, offsets)
         if offsets is None:
             return self._plan(None)(points)
         least, most = float(offsets.min()), float(offsets.max())

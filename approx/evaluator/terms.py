@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import sparse
 
 from ..layer import Layer
 
@@ -55,17 +54,13 @@ def _terms(layers: Sequence[Layer], n_inputs: int, starts: list[int]) -> NDArray
     """Inputs past those of the first layer are offsets, which its units add after their bias."""
     parts = []
     for position, (layer, source) in enumerate(zip(layers, [FIRST_INPUT, *starts], strict=False)):
-        weight = layer.weight
-        # A unit with no weight keeps its bias even if that is 0, so that its slot is written.
-        biased = (layer.bias != 0) | (np.diff(weight.indptr) == 0)
-        pointers = np.concatenate([[0], np.cumsum(biased)])
-        bias = sparse.csr_array((layer.bias[biased], np.zeros(pointers[-1], int), pointers), (len(biased), 1))
         with_offsets = position == 0 and n_inputs > layer.n_inputs
-        rows = sparse.hstack([weight, bias, weight] if with_offsets else [weight, bias], format="csr")
-        terms = np.zeros(len(rows.data), TERM)
-        terms["weight"] = rows.data
-        columns = rows.indices - (rows.indices > layer.n_inputs)
-        terms["source"] = np.where(rows.indices == layer.n_inputs, ONE, source + columns)
-        terms["target"][rows.indptr[1:] - 1] = starts[position] + np.arange(layer.n_outputs)
+        rows = layer._with_offsets if with_offsets else layer._homogeneous
+        # The last row holds one entry, which only passes the constant on.
+        terms, columns = np.zeros(len(rows.data) - 1, TERM), rows.indices[:-1]
+        terms["weight"] = rows.data[:-1]
+        sources = source + columns - (columns > layer.n_inputs)
+        terms["source"] = np.where(columns == layer.n_inputs, ONE, sources)
+        terms["target"][rows.indptr[1:-1] - 1] = starts[position] + np.arange(layer.n_outputs)
         parts.append(terms)
     return np.concatenate(parts)

@@ -66,7 +66,7 @@ def test_weights_cannot_change_behind_the_evaluator():
         (lambda net: Layer([[1, 2]], [1, 2]), "bias of shape"),
         (lambda net: Layer(sparse.coo_array((10**12, 1))), "limit"),
         (lambda net: Layer.identity(10**12), "20,000,000"),
-        (lambda net: net.save("net.pt"), ".npz or .onnx"),
+        (lambda net: net.save("net.pt"), ".npz, .onnx"),
     ],
 )
 def test_bad_input_names_its_cause(net, build, message):
