@@ -35,6 +35,10 @@ class Forest:
     n_features: NDArray
 
     def __post_init__(self) -> None:
+        if {len(self.children), len(self.features), len(self.thresholds)} != {len(self.values)} or (
+            self.roots.max() >= len(self.values) or self.features.max() >= self.n_features
+        ):
+            raise ValueError("The saved trees are damaged: they name nodes or columns that are not there.")
         inner = np.flatnonzero(self.children[:, 0] >= 0)
         if not ((self.children[inner] > inner[:, None]) & (self.children[inner] < len(self.values))).all():
             raise ValueError("The saved trees are damaged: a node's child is not a later node.")

@@ -88,6 +88,8 @@ class TableFit:
     def from_arrays(cls, arrays: Arrays) -> Self:
         n_cells = int(arrays["n_cells"])
         box = Box.from_arrays(unprefixed("box", arrays)) if n_cells else None
+        if arrays["means"].shape != arrays["counts"].shape or len(arrays["means"]) != len(arrays["keys"]):
+            raise ValueError("The saved table is damaged: its keys, means and counts differ in number.")
         return cls(arrays["keys"], arrays["means"], arrays["counts"], float(arrays["empty"]), box, n_cells)
 
 

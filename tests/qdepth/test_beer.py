@@ -246,9 +246,12 @@ def test_a_bad_scenario_gets_one_line_that_names_the_cause(settings, message, cl
     assert message in outcome.err
 
 
-def test_a_lone_column_of_week_numbers_is_not_taken_for_demand(tmp_path):
-    (tmp_path / "sales.csv").write_text("week\n1\n2\n3\n")
-    with pytest.raises(ValueError, match="no column 'demand'"):
+@pytest.mark.parametrize(
+    "text", ["week\n1\n2\n3\n", "sales\nabout 7\n2\n9\n", "a\nx;4,68\ny;9,84,1\nz;3,37\n"]
+)
+def test_a_lone_column_of_other_numbers_is_not_taken_for_demand(text, tmp_path):
+    (tmp_path / "sales.csv").write_text(text)
+    with pytest.raises(ValueError, match=r"sales\.csv"):
         beer.read_demand(tmp_path / "sales.csv")
 
 

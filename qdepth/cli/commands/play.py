@@ -3,7 +3,7 @@ from typing import Annotated, Any
 
 import typer
 
-from qdepth.cli.log_options import check_outputs
+from qdepth.cli.log_options import Sheet, check_outputs
 from qdepth.cli.output import Json, Seed, print_json
 
 SCENARIO = "A JSON file of settings, or a case such as basic, classic or forecast34."
@@ -18,6 +18,7 @@ def command(
     policy: Annotated[str | None, typer.Option(help=POLICY)] = None,
     demand: Annotated[Path | None, typer.Option(metavar="FILE", help=DEMAND)] = None,
     column: Annotated[str | None, typer.Option(help="The column of --demand. By default: demand.")] = None,
+    sheet: Sheet = None,
     resample: Annotated[bool, typer.Option("--resample", help=RESAMPLE)] = False,
     games: Annotated[int, typer.Option(min=1, help="How many games to average.")] = 1,
     plot: Annotated[
@@ -40,11 +41,11 @@ def command(
     if policy is not None:
         changes["policy"] = policy.split(",") if "," in policy else policy
     if demand is not None:
-        series = beer.read_demand(demand, column)
+        series = beer.read_demand(demand, column, sheet)
         # The whole series is played, whatever length the scenario gave its own demand.
         changes |= {"demand": series.resampled()} if resample else {"demand": series, "periods": None}
-    elif resample or column is not None:
-        raise ValueError("--column and --resample need --demand FILE.")
+    elif resample or column is not None or sheet is not None:
+        raise ValueError("--column, --sheet and --resample need --demand FILE.")
     if str(scenario).lower() in beer.CASES or not (scenario.suffix or scenario.exists()):
         file = files.build_scenario({"case": str(scenario), **changes})
     else:

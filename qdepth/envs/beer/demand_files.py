@@ -1,7 +1,5 @@
 """A user's demand series, as a table (docs/beer.md)."""
 
-from contextlib import suppress
-
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -14,23 +12,22 @@ from qdepth.envs.beer.demand import Series
 _CLOCKS = ("t", "time", "period", "step", "hour", "day", "week", "month", "quarter", "year")
 
 
-def read_demand(path: StrPath, column: str | None = None) -> Series:
+def read_demand(path: StrPath, column: str | None = None, sheet: str | None = None) -> Series:
     """A table's `column`, or the one called demand, or its only one. A row is a period.
 
-    Rows are played in the order of their dates, or else in the file's order.
+    Rows are played in the order of their dates, or else in the file's order. `sheet` is the title of a
+    workbook's sheet.
     """
     try:
-        frame = tables.read_table(path)
+        frame = tables.read_table(path, sheet)
     except ValueError as error:
         # One bare column or row of numbers needs no name.
-        with suppress(ValueError):
-            if column is None and 1 in (block := tables.read_numbers(path)).shape:
-                return Series(block.ravel())
-        raise error from None
+        bare = column is None and sheet is None and "starts with numbers" in str(error)
+        if bare and 1 in (block := tables.read_numbers(path)).shape:
+            return Series(block.ravel())
+        raise
     if column is None:
-        first = frame.iloc[:, 0]
-        counts_rows = len(first) > 2 and first.dtype.kind in "if" and (first.diff().iloc[1:] == 1).all()
-        column = first.name if frame.shape[1] == 1 and not counts_rows else "demand"
+        column = frame.columns[0] if frame.shape[1] == 1 and _may_be_demand(frame.iloc[:, 0]) else "demand"
     values = tables.numeric_column(frame, column)
     if (bad := (values < 0) | (values > LARGEST) | (values % 1 != 0)).any():
         raise ValueError(
@@ -40,6 +37,12 @@ def read_demand(path: StrPath, column: str | None = None) -> Series:
     return Series(
         values[_in_time(frame, [name for name in frame if name != tables.column(frame, column).name])]
     )
+
+
+def _may_be_demand(cells: pd.Series) -> bool:
+    """A column that counts the rows is not, nor one whose name may be a mistyped number under a header."""
+    counts_rows = len(cells) > 2 and cells.dtype.kind in "if" and (cells.diff().iloc[1:] == 1).all()
+    return not counts_rows and not (cells.index[0] > 2 and any(map(str.isdigit, str(cells.name))))
 
 
 def _in_time(frame: pd.DataFrame, others: list[str]) -> NDArray | slice:
