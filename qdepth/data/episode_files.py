@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from approx.extras import import_extra
 from qdepth.data.coding import observation_array
+from qdepth.data.limits import MAX_ARRAY_BYTES, require_bytes
 
 Named = dict[str, NDArray]
 
@@ -61,7 +62,10 @@ def hdf5_arrays(path: Path) -> Named:
     with path.open("rb") as stream:
         try:
             with h5py.File(stream) as file:
-                arrays = {name: item[()] for name, item in file.items() if isinstance(item, h5py.Dataset)}
+                stored = {name: item for name, item in file.items() if isinstance(item, h5py.Dataset)}
+                size = sum(item.nbytes for item in stored.values())
+                require_bytes(f"{path.name}, unpacked,", size, MAX_ARRAY_BYTES)
+                arrays = {name: item[()] for name, item in stored.items()}
         except OSError:
             raise ValueError(f"{path.name} is damaged, or is not an HDF5 file.") from None
     if "num_episodes" not in arrays:

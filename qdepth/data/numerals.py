@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -41,14 +41,19 @@ def _matches(cells: pa.Array, pattern: str) -> NDArray[np.bool_]:
     return pc.match_substring_regex(cells, pattern).fill_null(False).to_numpy(zero_copy_only=False)
 
 
-def decimal_mark(columns: Iterable[pa.Array]) -> str | None:
-    """The mark that most cells demand, of those that can be read in one way only."""
-    votes = dict.fromkeys(_PATTERNS, 0)
-    for cells in columns:
+def decimal_mark(columns: Sequence[pa.Array]) -> str | None:
+    """The mark that most cells demand, of those that can be read in one way only. Early rows come first."""
+    for rows in (1 + 5000 // len(columns), None):
+        cells = pa.concat_arrays([column[:rows] for column in columns])
         point, comma = (_matches(cells, pattern) for pattern in _PATTERNS.values())
-        votes["."] += int(np.count_nonzero(point & ~comma))
-        votes[","] += int(np.count_nonzero(comma & ~point))
-    return max(votes, key=votes.__getitem__) if any(votes.values()) else None
+        if (point != comma).any():
+            return "," if comma.sum() > point.sum() else "."
+    return None
+
+
+def has_point(cells: pa.Array) -> bool:
+    """Whether any cell holds a full stop."""
+    return bool(pc.any(pc.match_substring(cells, ".")).as_py())
 
 
 def plain_numbers(cells: pa.Array) -> NDArray | None:
@@ -59,10 +64,13 @@ def plain_numbers(cells: pa.Array) -> NDArray | None:
         values = pc.cast(cells, pa.float64()).to_numpy(zero_copy_only=False)
     except pa.ArrowInvalid:
         return None
-    if not np.all((values == np.rint(values)) & (np.abs(values) < 2.0**63)):
+    largest = max(-values.min(initial=0), values.max(initial=0))
+    if not largest < 2.0**63 or (values[:100] % 1).any():
         return values
-    if np.abs(values).max(initial=0) < 2.0**53:
-        return values.astype(np.int64)
+    if not np.array_equal(whole := values.astype(np.int64), values):
+        return values
+    if largest < 2.0**53:
+        return whole
     try:
         return pc.cast(cells, pa.int64()).to_numpy()  # Long identifiers lose digits as floats.
     except pa.ArrowInvalid:
@@ -71,6 +79,10 @@ def plain_numbers(cells: pa.Array) -> NDArray | None:
 
 def typed_numbers(cells: pa.Array, mark: str | None) -> NDArray:
     """The cells as numbers, with NaN for any that is none. Without a mark, 1.234 and 1,234 are none."""
+    if mark == "," and not has_point(cells):
+        quick = plain_numbers(pc.replace_substring(cells, ",", "."))
+        if quick is not None:
+            return quick
     valid = _matches(cells, _PATTERNS[mark or "."])
     if mark is None:
         valid = valid & ~_matches(cells, _TWO_READINGS)

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 import csv
-import io
 import re
 from collections import Counter
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from xml.etree.ElementTree import ParseError
-from zipfile import BadZipFile
 
 import numpy as np
 import pyarrow as pa
@@ -19,10 +17,17 @@ import pyarrow.csv
 from bs4.dammit import UnicodeDammit
 from numpy.typing import NDArray
 
+from qdepth.data.limits import MAX_TABLE_BYTES, MAX_TABLE_COLUMNS, require_bytes
 from qdepth.data.numerals import is_number
+from qdepth.data.workbooks import workbook_text
 
 HEAD_ROWS = 200
 """The separator and the header are judged from this many rows."""
+
+PROBE = 10_000
+"""The separator is judged from this many characters of each line."""
+
+WORKBOOKS = (".xlsx", ".xlsm")
 
 Rows = list[list[str]]
 
@@ -39,18 +44,36 @@ class Sheet:
 
     def body(self, start: int, width: int) -> tuple[NDArray[np.int64], list[pa.Array]]:
         """The numbers, counted from 1, and the columns of the filled rows from `head[start]` on."""
-        skipped: list[pyarrow.csv.InvalidRow] = []
+        if width > MAX_TABLE_COLUMNS:
+            raise ValueError(f"{self.name} has {width:,} columns, and the limit is {MAX_TABLE_COLUMNS:,}.")
+        numbers, table = self._parse(start, width)
+        first = int(numbers.searchsorted(start, side="right"))
+        numbers, columns = numbers[first:], [_bare(cells.combine_chunks()) for cells in table[first:].columns]
+        if f'{self.separator} "' in self.text:
+            columns = [pc.replace_substring_regex(cells, r'^"\s*(.*?)\s*"$', r"\1") for cells in columns]
+        filled = np.zeros(len(numbers), bool)
+        for cells in columns:
+            filled |= pc.binary_length(cells).to_numpy() > 0
+            if filled.all():
+                return numbers, columns
+        return numbers[filled], [cells.filter(filled) for cells in columns]
+
+    def _parse(self, start: int, width: int) -> tuple[NDArray[np.int64], pa.Table]:
+        """The rows that have `width` cells, with their numbers. Others must be titles, or empty."""
+        skipped: list[int] = []
         ragged: list[pyarrow.csv.InvalidRow] = []
 
         def sort_out(row: pyarrow.csv.InvalidRow) -> str:
-            empty = not row.text.replace(self.separator, "").replace('"', "").strip()
-            (skipped if row.number <= start or empty else ragged).append(row)
-            return "error" if ragged else "skip"
+            if row.number > start and row.text.replace(self.separator, "").replace('"', "").strip():
+                ragged.append(row)
+                return "error"
+            skipped.append(row.number - 1)
+            return "skip"
 
-        names, data = [str(j) for j in range(width)], (self.text + "\n").encode()
+        names = [str(j) for j in range(width)]
         try:
             table = pyarrow.csv.read_csv(
-                pa.BufferReader(data),
+                pa.BufferReader((self.text + "\n").encode()),
                 # Arrow numbers the rows only when it reads on one thread.
                 pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=1 << 24),
                 pyarrow.csv.ParseOptions(
@@ -59,19 +82,16 @@ class Sheet:
                     ignore_empty_lines=False,
                     invalid_row_handler=sort_out,
                 ),
-                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
+                pyarrow.csv.ConvertOptions(
+                    column_types=dict.fromkeys(names, pa.large_string()), check_utf8=False
+                ),
             )
         except pa.ArrowInvalid as error:
             raise ValueError(self._ragged(ragged[0]) if ragged else f"{self.name}: {error}") from None
-        numbers = np.delete(np.arange(1, len(table) + len(skipped) + 1), [row.number - 1 for row in skipped])
+        numbers = np.delete(np.arange(1, len(table) + len(skipped) + 1), skipped)
         if len(table) and table[-1][-1].as_py().endswith("\n") and self.text.count('"') % 2:
             raise ValueError(f"{self.name}, row {numbers[-1]}: a quotation mark opens and never closes.")
-        columns = [pc.utf8_trim_whitespace(cells).combine_chunks() for cells in table.columns]
-        if f'{self.separator} "' in self.text:
-            columns = [pc.replace_substring_regex(cells, r'^"\s*(.*?)\s*"$', r"\1") for cells in columns]
-        filled = sum(pc.binary_length(cells).to_numpy() for cells in columns) > 0
-        kept = (numbers > start) & filled
-        return numbers[kept], [cells.filter(kept) for cells in columns]
+        return numbers, table
 
     def _ragged(self, row: pyarrow.csv.InvalidRow) -> str:
         if row.text.count('"') % 2:
@@ -84,28 +104,20 @@ class Sheet:
         )
 
 
-def open_sheet(path: Path) -> Sheet:
-    """Read a workbook, or text separated by commas, semicolons, tabs, bars or spaces."""
-    if path.suffix.lower() in (".xlsx", ".xlsm"):
-        text = _workbook_text(path)
-        return Sheet(path.name, text, ",", _head(text, ","), is_workbook=True)
-    # A byte-order mark decides; otherwise it is UTF-8 if it can be, or what Excel writes on Windows.
-    decoded = UnicodeDammit(path.read_bytes() or b"\n", user_encodings=["utf-8", "cp1252"]).unicode_markup
-    if decoded is None or "\0" in decoded:
-        raise ValueError(f"{path.name} is not a table that can be read. Save it as CSV (UTF-8) or .xlsx.")
-    # Excel's hint and a Markdown fence become empty rows, so that the others keep their numbers.
-    text = re.sub(r"\A(sep=.|```\w*)(?=[\r\n])", "", decoded).rstrip("\r\n").removesuffix("```")
+def open_sheet(path: Path, title: str | None = None) -> Sheet:
+    """Read a workbook's sheet, or text separated by commas, semicolons, tabs, bars or spaces."""
+    if path.suffix.lower() in WORKBOOKS:
+        text, separator = workbook_text(path, title), ","
+    elif title is not None:
+        raise ValueError(f"{path.name} is not an .xlsx workbook, so it has no sheet {title!r}.")
+    else:
+        text, separator = _text(path), None
     try:
-        heads = {separator: _head(text, separator) for separator in "\t;,|"}
+        text, separator = (text, separator) if separator else _separated(text)
+        head = _head(_lines(text), separator)
     except csv.Error as error:
         raise ValueError(f"{path.name} is not a table: {error}. Is a quotation mark left open?") from None
-    if splitting := [separator for separator, head in heads.items() if usual_width(head) > 1]:
-        separator = max(splitting, key=lambda separator: _plausibility(heads[separator]))
-        return Sheet(path.name, text, separator, heads[separator])
-    spaced = [row[0].split(" ") for row in heads["\t"] if row]
-    if usual_width(spaced) > 1 and any(sum(map(is_number, row)) > 1 for row in spaced):
-        text = re.sub(" +", "\t", re.sub(r"(?m)^(# )? *| +(?=\r?$)", "", text))
-    return Sheet(path.name, text, "\t", _head(text, "\t"))
+    return Sheet(path.name, text, separator, head, path.suffix.lower() in WORKBOOKS)
 
 
 def usual_width(rows: Rows) -> int:
@@ -114,42 +126,48 @@ def usual_width(rows: Rows) -> int:
     return widths.most_common(1)[0][0] if widths else 0
 
 
-def _head(text: str, separator: str) -> Rows:
-    lines = (line.group() for line in re.finditer(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+", text))
+def _text(path: Path) -> str:
+    require_bytes(path.name, path.stat().st_size, MAX_TABLE_BYTES)
+    if not (content := path.read_bytes()):
+        raise ValueError(f"{path.name} is empty.")
+    # A byte-order mark decides; otherwise it is UTF-8 if it can be, or what Excel writes on Windows.
+    text = UnicodeDammit(content, user_encodings=["utf-8", "cp1252"]).unicode_markup
+    if text is None or "\0" in text:
+        raise ValueError(f"{path.name} is not a table that can be read. Save it as CSV (UTF-8) or .xlsx.")
+    # Excel's hint and a Markdown fence become empty rows, so that the others keep their numbers.
+    hint = re.match(r"(sep=.|```\w*)(?=[\r\n])", text)
+    return text[hint.end() if hint else 0 :].rstrip("\r\n").removesuffix("```")
+
+
+def _separated(text: str) -> tuple[str, str]:
+    """The text and its separator. Runs of spaces between numbers become tabs."""
+    lines = [line[:PROBE] for line in islice(_lines(text), HEAD_ROWS)]
+    heads = {separator: _head(lines, separator) for separator in "\t;,|"}
+    if splitting := [separator for separator, head in heads.items() if usual_width(head) > 1]:
+        return text, max(splitting, key=lambda separator: _plausibility(heads[separator]))
+    spaced = [row[0].split(" ") for row in heads["\t"] if row]
+    if usual_width(spaced) > 1 and any(sum(map(is_number, row)) > 1 for row in spaced):
+        text = re.sub(" +", "\t", re.sub(r"(?m)^(# )? *| +(?=\r?$)", "", text))
+    return text, "\t"
+
+
+def _lines(text: str) -> Iterator[str]:
+    return (line.group() for line in re.finditer(r"[^\r\n]+(?:\r\n?|\n)?|\r\n?|\n", text))
+
+
+def _head(lines: Iterable[str], separator: str) -> Rows:
     rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    return [[cell.strip() for cell in row] for row in islice(rows, HEAD_ROWS)]
+    return [list(map(str.strip, row)) for row in islice(rows, HEAD_ROWS)]
 
 
-def _plausibility(rows: Rows) -> tuple[float, int]:
-    """The wrong separator leaves numbers stuck to their neighbours, and rows of many widths."""
-    cells = [cell for row in rows for cell in row[:50] if cell]
+def _bare(cells: pa.Array) -> pa.Array:
+    """Cells without the spaces round them. Read as signed, a byte of any kind of space is at most 32."""
+    spaced = np.frombuffer(cells.buffers()[2] or b"", np.int8).min(initial=127) <= 32
+    return pc.utf8_trim_whitespace(cells) if spaced else cells
+
+
+def _plausibility(rows: Rows) -> tuple[int, int]:
+    """The wrong separator leaves digits stuck to their neighbours, and rows of many widths."""
     width = usual_width(rows)
-    return sum(map(is_number, cells)) / len(cells), sum(len(row) == width for row in rows)
-
-
-def _workbook_text(path: Path) -> str:
-    """The one sheet that holds a table, as CSV. Formulas give the values that were saved with them."""
-    import openpyxl
-
-    sheets = {}
-    with path.open("rb") as file:
-        try:
-            for sheet in openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets:
-                sheet.reset_dimensions()  # Some programs record a range that is too small.
-                if sheet.sheet_state == "visible":
-                    sheets[sheet.title] = list(sheet.values)
-        except (BadZipFile, KeyError, ParseError, OSError):
-            raise ValueError(f"{path.name} is damaged, or is not an .xlsx workbook.") from None
-    tables = [
-        title
-        for title, rows in sheets.items()
-        if any(is_number(str(cell)) for row in rows[:HEAD_ROWS] for cell in row)
-    ]
-    if len(tables) > 1:
-        raise ValueError(
-            f"{path.name} has numbers on several sheets: {', '.join(tables)}. Save one by itself."
-        )
-    rows = sheets[tables[0]] if tables else max(sheets.values(), key=len, default=[])
-    width, text = max(map(len, rows), default=0), io.StringIO()
-    csv.writer(text).writerows([*row, *[None] * (width - len(row))] for row in rows)
-    return text.getvalue()
+    in_numbers = sum(len(cell) for row in rows for cell in row[:50] if is_number(cell))
+    return in_numbers, sum(len(row) == width for row in rows)

@@ -17,6 +17,7 @@ from qdepth.data.array_logs import read_arrays
 from qdepth.data.coding import Coding
 from qdepth.data.episode_files import hdf5_arrays, minari_arrays, open_minari
 from qdepth.data.history import add_history
+from qdepth.data.limits import MAX_ARRAY_BYTES, require_bytes, unpacked_size
 from qdepth.data.logs import NO_ROW, Layout, Logs, Roles
 from qdepth.data.long_logs import read_long
 from qdepth.data.tables import column, read_table
@@ -27,6 +28,7 @@ from qdepth.data.wide_logs import read_wide
 def read_logs(
     source: Any,
     *,
+    sheet: str | None = None,
     stages: Sequence[Roles] = (),
     columns: Roles = "",
     categorical: Collection[str] = (),
@@ -41,6 +43,7 @@ def read_logs(
     Args:
         source: A CSV, xlsx, npz or HDF5 file, a Minari data set or its folder, a DataFrame, a dict of
             arrays, or `Trajectories`.
+        sheet: The title of a workbook's sheet, if several hold numbers.
         stages: For a table with a row for each episode, the columns of each stage, such as
             `["action=A1", "state=A1,O2 action=A2 reward=Y"]`.
         columns: For a table with a row for each step, the columns that lack their usual names. The
@@ -55,6 +58,10 @@ def read_logs(
     stages = [stages] if isinstance(stages, str) else stages
     categorical, ignore = ([names] if isinstance(names, str) else names for names in (categorical, ignore))
     _check_options(stages, columns, horizon, censored, early_exit)
+    if isinstance(source, str | PathLike):
+        source = open_source(Path(source)) if sheet is None else read_table(source, sheet)
+    elif sheet is not None:
+        raise ValueError("A sheet is part of a workbook, and these logs are no file.")
     if history and not stages:
         if isinstance(source, Logs):
             raise ValueError("These logs have been read already. Ask for the history when reading them.")
@@ -67,8 +74,6 @@ def read_logs(
             censored=censored,
         )
         return add_history(logs)
-    if isinstance(source, str | PathLike):
-        source = open_source(Path(source))
     if isinstance(source, pd.DataFrame):
         if source.empty:
             raise ValueError("The table has no rows.")
@@ -120,11 +125,17 @@ def read_npz(path: Path) -> dict[str, NDArray]:
     """The arrays of an .npz file. Pickled objects are refused, since loading them could run code."""
     with path.open("rb") as file:
         try:
-            return dict(np.lib.npyio.NpzFile(file, allow_pickle=False))
+            require_bytes(f"{path.name}, unpacked,", unpacked_size(file), MAX_ARRAY_BYTES)
+            return _plain_arrays(np.lib.npyio.NpzFile(file, allow_pickle=False), path.name)
         except (BadZipFile, EOFError, ZlibError):
             raise ValueError(f"{path.name} is damaged, or is not an .npz file.") from None
-        except (ValueError, MemoryError) as error:
-            raise ValueError(f"{path.name} must hold plain arrays of numbers or text. {error}.") from None
+
+
+def _plain_arrays(archive: Mapping[str, NDArray], name: str) -> dict[str, NDArray]:
+    try:
+        return dict(archive)
+    except (ValueError, MemoryError) as error:
+        raise ValueError(f"{name} must hold plain arrays of numbers or text. {error}.") from None
 
 
 def _check_options(

@@ -14,7 +14,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from qdepth.data.numerals import MISSING, decimal_mark, is_ambiguous, is_number, plain_numbers, typed_numbers
+from qdepth.data.numerals import (
+    MISSING,
+    decimal_mark,
+    has_point,
+    is_ambiguous,
+    is_number,
+    plain_numbers,
+    typed_numbers,
+)
 from qdepth.data.sheets import Rows, Sheet, open_sheet, usual_width
 
 _TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|mean|average):?", re.IGNORECASE)
@@ -22,27 +30,14 @@ _SPLIT = re.compile(r"-?\d+(,\d+)?")
 _BROKEN_NUMBER = re.compile(r"[-+−]?inf(inity)?|#[A-Z/0]+[!?]|[^\w#]*\d[\W\d]*", re.IGNORECASE)
 
 
-def read_table(path: str | PathLike[str]) -> pd.DataFrame:
+def read_table(path: str | PathLike[str], sheet: str | None = None) -> pd.DataFrame:
     """Read a CSV file or a workbook that has a row of column names.
 
     A column whose filled cells are all numbers holds numbers, and any other holds text. Empty cells
-    and NA are missing. The index is the row's number in the file, counted from 1.
+    and NA are missing. The index is the row's number in the file, counted from 1. `sheet` is the title
+    of a workbook's sheet, which is needed if several hold numbers.
     """
-    sheet = _open(path)
-    top = _header_row(sheet)
-    header, below = sheet.head[top], [row for row in sheet.head[top + 1 :] if any(row)]
-    fits = not below or any(len(row) == len(header) for row in below)
-    rows, columns = sheet.body(top + 1, len(header) if fits else usual_width(below))
-    if not len(rows):
-        raise ValueError(f"{sheet.name} has column names but no rows below them.")
-    _refuse_totals(sheet, rows, columns)
-    named = _name_columns(sheet, header, rows, columns)
-    values, mark = _convert(sheet, list(named.values()))
-    frame = pd.DataFrame(dict(zip(named, values, strict=True)), copy=False).set_axis(
-        pd.Index(rows, name="row")
-    )
-    frame.attrs.update(source=sheet.name, decimal=mark)
-    return frame
+    return _frame(_open(path, sheet))
 
 
 def read_numbers(path: str | PathLike[str]) -> NDArray[np.float64]:
@@ -125,11 +120,28 @@ def where(frame: pd.DataFrame, position: int, name: Hashable) -> str:
     return f"{source(frame)}, row {frame.index[position]}, column {column(frame, name).name!r}"
 
 
-def _open(path: str | PathLike[str]) -> Sheet:
-    sheet = open_sheet(Path(path))
+def _open(path: str | PathLike[str], title: str | None = None) -> Sheet:
+    sheet = open_sheet(Path(path), title)
     if not any(map(any, sheet.head)):
         raise ValueError(f"{sheet.name} is empty.")
     return sheet
+
+
+def _frame(sheet: Sheet) -> pd.DataFrame:
+    top = _header_row(sheet)
+    header, below = sheet.head[top], [row for row in sheet.head[top + 1 :] if any(row)]
+    fits = not below or any(len(row) == len(header) for row in below)
+    rows, columns = sheet.body(top + 1, len(header) if fits else usual_width(below))
+    if not len(rows):
+        raise ValueError(f"{sheet.name} has column names but no rows below them.")
+    _refuse_totals(sheet, rows, columns)
+    named = _name_columns(sheet, header, rows, columns)
+    values, mark = _convert(sheet, list(named.values()))
+    frame = pd.DataFrame(dict(zip(named, values, strict=True)), copy=False).set_axis(
+        pd.Index(rows, name="row")
+    )
+    frame.attrs.update(source=sheet.name, decimal=mark)
+    return frame
 
 
 def _header_row(sheet: Sheet) -> int:
@@ -180,21 +192,21 @@ def _refuse_totals(sheet: Sheet, rows: NDArray, columns: list[pa.Array]) -> None
             raise ValueError(f"{sheet.name}, row {rows[-1]}: {last!r} looks like a row of totals. Remove it.")
 
 
-def _convert(sheet: Sheet, columns: list[pa.Array]) -> tuple[list[NDArray | pd.Series], str | None]:
+def _convert(sheet: Sheet, cells_by_column: list[pa.Array]) -> tuple[list[NDArray | pd.Series], str | None]:
     """Each column as numbers if it can be, or else as text; and the decimal mark of the file."""
-    columns = [pc.if_else(pc.is_in(cells, pa.array(MISSING)), None, cells) for cells in columns]
-    plain = [plain_numbers(cells) for cells in columns]
+    columns, plain = zip(*map(_read_plainly, cells_by_column), strict=True)
     # Only a fraction or a cell that Python cannot read can tell which mark the file uses.
-    odd = [cells for cells, values in zip(columns, plain, strict=True) if values is None]
-    samples = [cells[:1000] for cells in columns]
-    mark = decimal_mark([*samples, *(cells.unique() for cells in odd if _starts_with_numbers(cells))])
+    odd = [
+        values is None and _starts_with_numbers(cells) for cells, values in zip(columns, plain, strict=True)
+    ]
+    mark = decimal_mark([cells if whole else cells[:1000] for cells, whole in zip(columns, odd, strict=True)])
     # Where semicolons separate, commas are decimal, and a point may well group thousands.
     points_are_safe = sheet.is_workbook or mark == "." or (mark is None and sheet.separator != ";")
     if mark == "," == sheet.separator:  # A quoted "1,2" may be a list, so it settles only its own column.
         mark = None
     converted: list[NDArray | pd.Series] = []
     for cells, values in zip(columns, plain, strict=True):
-        if values is not None and (points_are_safe or not pc.any(pc.match_substring(cells, ".")).as_py()):
+        if values is not None and (points_are_safe or not has_point(cells)):
             converted.append(values)
             continue
         if values is not None or _starts_with_numbers(cells):
@@ -203,6 +215,16 @@ def _convert(sheet: Sheet, columns: list[pa.Array]) -> tuple[list[NDArray | pd.S
         whole = values is not None and np.count_nonzero(np.isnan(values)) == cells.null_count
         converted.append(values if whole else cells.to_pandas())
     return converted, mark
+
+
+def _read_plainly(cells: pa.Array) -> tuple[pa.Array, NDArray | None]:
+    """The cells, with nulls for the missing ones, and their `plain_numbers`."""
+    if (values := plain_numbers(cells)) is None and (
+        missing := pc.is_in(cells, pa.array(MISSING))
+    ).true_count:
+        cells = pc.if_else(missing, None, cells)
+        values = plain_numbers(cells)
+    return cells, values
 
 
 def _floats(cells: pd.Series, mark: str | None) -> NDArray[np.float64]:

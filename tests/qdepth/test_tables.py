@@ -104,6 +104,17 @@ def test_one_column_settles_the_decimal_mark_of_another(saved):
     assert read_table(saved("m;error\n1.000;0.5\n10.000;0.25\n"))["m"].tolist() == [1, 10]
 
 
+def test_a_decimal_comma_in_the_last_column_is_no_separator(saved):
+    frame = read_table(saved("week;place;sold;price\n2022-01-03;Nord;1240;4,68\n2022-01-10;Nord;950;3,84\n"))
+    assert frame[["sold", "price"]].to_numpy().tolist() == [[1240, 4.68], [950, 3.84]]
+
+
+def test_what_comes_late_in_a_long_column_counts(saved):
+    frame = read_table(saved("a;b;c;d\n" + "1;2;3;x\n" * 6000 + "0,5;NA;1.000;\u00a0y\n"))
+    assert frame.iloc[-1].fillna(-1).tolist() == [0.5, -1, 1000, "y"]
+    assert read_table(saved("a,b\n" + "1,2\n" * 200 + "0.5,3\n"))["a"].iloc[-1] == 0.5
+
+
 def test_floats_and_long_identifiers_are_read_exactly(tmp_path):
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({"id": 2**60 + np.arange(500), "x": rng.normal(size=500) * 1e-9})
@@ -125,6 +136,9 @@ def test_a_workbook_keeps_its_row_numbers_and_needs_one_table(tmp_path):
     book.save(path)
     with pytest.raises(ValueError, match="several sheets: data, more"):
         read_table(path)
+    assert_clean(read_table(path, "DATA"))
+    with pytest.raises(ValueError, match=r"no sheet 'dta'\. It has: Sheet, data, more"):
+        read_table(path, "dta")
     path.write_text("x,y")
     with pytest.raises(ValueError, match="damaged"):
         read_table(path)

@@ -1,0 +1,27 @@
+"""How large a user's file may be. Sizes are checked before anything is read into memory."""
+
+from typing import BinaryIO
+from zipfile import ZipFile
+
+MAX_TABLE_BYTES = 2**30
+"""Of a text file, or of a workbook once unpacked. Reading takes several times as much memory."""
+
+MAX_TABLE_COLUMNS = 20_000
+"""More than a spreadsheet has."""
+
+MAX_ARRAY_BYTES = 2**33
+"""Of all the arrays in an .npz or HDF5 file, once unpacked."""
+
+
+def unpacked_size(file: BinaryIO) -> int:
+    """The bytes in a zip archive. Its reader never gives more than the archive declares."""
+    with ZipFile(file) as archive:
+        return sum(part.file_size for part in archive.infolist())
+
+
+def require_bytes(what: str, size: int, limit: int) -> None:
+    """Refuse a file that is too large."""
+    if size > limit:
+        raise ValueError(
+            f"{what} takes {size / 2**30:,.1f} GiB, and the limit is {limit / 2**30:g} GiB. Use less of it."
+        )

@@ -1,0 +1,64 @@
+"""One sheet of an .xlsx workbook, as the text of a CSV file."""
+
+from __future__ import annotations
+
+import csv
+import io
+from pathlib import Path
+from typing import Any
+from xml.etree.ElementTree import ParseError
+from zipfile import BadZipFile
+from zlib import error as ZlibError
+
+from qdepth.data.limits import MAX_TABLE_BYTES, require_bytes, unpacked_size
+from qdepth.data.numerals import is_number
+
+Cells = list[tuple[Any, ...]]
+
+
+def workbook_text(path: Path, title: str | None = None) -> str:
+    """The sheet with this title, or the one that holds numbers. Formulas give their saved values."""
+    sheets = _sheets(path, title)
+    tables = [
+        name for name, rows in sheets.items() if any(is_number(str(cell)) for row in rows for cell in row)
+    ]
+    if len(tables) > 1:
+        raise ValueError(
+            f"{path.name} has numbers on several sheets: {', '.join(tables)}. Save one by itself or, "
+            "for logs, name it with --sheet."
+        )
+    rows = sheets[tables[0]] if tables else max(sheets.values(), key=len, default=[])
+    width, text = max(map(len, rows), default=0), io.StringIO()
+    require_bytes(f"{path.name}, with its empty cells,", width * sum(map(bool, rows)), MAX_TABLE_BYTES)
+    csv.writer(text).writerows(row and (*row, *[None] * (width - len(row))) for row in rows)
+    return text.getvalue().rstrip("\r\n")
+
+
+def _sheets(path: Path, title: str | None) -> dict[str, Cells]:
+    """The rows of the sheet with this title, in any letter case, or else of each visible sheet."""
+    import openpyxl
+
+    with path.open("rb") as file:
+        try:
+            require_bytes(f"{path.name}, unpacked,", unpacked_size(file), MAX_TABLE_BYTES)
+            sheets = openpyxl.load_workbook(file, read_only=True, data_only=True).worksheets
+            if title is None:
+                return {sheet.title: _rows(sheet) for sheet in sheets if sheet.sheet_state == "visible"}
+            for sheet in sheets:
+                if sheet.title.strip().casefold() == title.strip().casefold():
+                    return {sheet.title: _rows(sheet)}
+        except (BadZipFile, EOFError, KeyError, ParseError, OSError, ZlibError):
+            raise ValueError(f"{path.name} is damaged, or is not an .xlsx workbook.") from None
+    raise ValueError(f"{path.name} has no sheet {title!r}. It has: {', '.join(s.title for s in sheets)}.")
+
+
+def _rows(sheet: Any) -> Cells:
+    """Each row up to its last filled cell. Cells that are merely coloured can reach the sheet's edge."""
+    sheet.reset_dimensions()  # Some programs record a range that is too small.
+    rows = []
+    for row in sheet.values:
+        end = len(row)
+        while end and row[end - 1] is None:
+            end -= 1
+        rows.append(row[:end])
+    return rows
