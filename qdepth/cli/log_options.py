@@ -15,6 +15,9 @@ if TYPE_CHECKING:
 LogFile = Annotated[
     Path, typer.Argument(metavar="LOGS", help="A CSV, xlsx, npz or HDF5 file, or a Minari data set's folder.")
 ]
+Sheet = Annotated[
+    str | None, typer.Option(metavar="TITLE", help="The sheet to read, if a workbook has several.")
+]
 Stages = Annotated[
     list[str] | None,
     typer.Option(
@@ -46,6 +49,9 @@ ModelName = Annotated[
         metavar="NAME",
         help="table, histogram:N, linear, polynomial, mlp, cnn, forest, ... By default, one that suits.",
     ),
+]
+Extrapolate = Annotated[
+    bool, typer.Option("--extrapolate", help="Trust a smooth model where the logs never take an action.")
 ]
 Discount = Annotated[float, typer.Option(min=0, max=1, help="A reward k steps later counts discount^k.")]
 Level = Annotated[float, typer.Option(help="The level of the interval.")]

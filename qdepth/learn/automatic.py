@@ -5,13 +5,20 @@ from __future__ import annotations
 import numpy as np
 from numpy.typing import NDArray
 
-from qdepth.data.trajectories import LazyStates, Stage, Trajectories, flat
+from qdepth.data.trajectories import ENDED, LazyStates, Stage, Trajectories, flat
 from qdepth.learn.linear import Polynomial
 from qdepth.learn.regression import Regression
 from qdepth.learn.table import Blind, Table, row_codes
 
 NETWORK_ROWS = 1000
 """From this many rows at a stage a network is chosen. On fewer, a penalised polynomial does as well."""
+
+POOLED_ROWS, EARLY_ENDS = 4000, 0.1
+"""A network is also chosen from this many rows in all, if this share of the episodes ends early.
+
+Q is steep at the edge of failure, where a stage has too few rows to raise a polynomial's degree, and the
+biases of many stages add up. A network carries its features from each stage to the one before.
+"""
 
 SAMPLE, MAX_COLUMNS = 5000, 20
 """The rows of a stage that tell labels from amounts, and the widest state that may be a label."""
@@ -30,6 +37,10 @@ def choose(logs: Trajectories, categories: bool = False) -> tuple[str, str]:
     rows = max(int(stage.usable.sum()) for stage in logs.stages)
     if rows >= NETWORK_ROWS:
         return "mlp", f"{kind}, and {rows:,} rows a stage are enough for a network"
+    ended = sum(int(np.count_nonzero(stage.successors == ENDED)) for stage in logs.stages[:-1])
+    alike = len({stage.states.shape[1:] for stage in logs.stages}) == 1
+    if alike and logs.n_transitions >= POOLED_ROWS and ended >= EARLY_ENDS * logs.n_episodes:
+        return "mlp", f"{kind}, and episodes that end early make Q too steep for a polynomial"
     return "polynomial", f"{kind}, and {rows:,} rows a stage are few for a network"
 
 

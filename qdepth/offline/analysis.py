@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import count
 from typing import Any
 
@@ -23,6 +23,7 @@ from qdepth.learn.table import Blind, Table
 from qdepth.offline import checks, intervals
 from qdepth.offline.estimate import Estimate
 from qdepth.offline.misfit import allow_for_misfit, misfit
+from qdepth.offline.offered import Offered, on_offer, unrestricted
 from qdepth.offline.policy import Policy, logged_range
 from qdepth.offline.shift import Shift, measure_shift
 from qdepth.offline.support import Support, is_cellwise, support_of
@@ -35,6 +36,7 @@ def learn_policy(
     model: Any = None,
     minimise: bool = False,
     discount: float = 1.0,
+    extrapolate: bool = False,
     level: float = 0.95,
     splits: int | None = None,
     device: str = "cpu",
@@ -48,6 +50,8 @@ def learn_policy(
         model: A name such as "table", "linear" or "mlp", a qdepth model or a scikit-learn style
             regressor. By default one is chosen to suit the logs.
         minimise: Whether the rewards are costs.
+        discount: A reward k steps later counts `discount**k`.
+        extrapolate: Whether a smooth model may choose an action where the logs never take it.
         level: That of the interval, which holds both the learned policy's value and the best one's.
         splits: How often to refit on halves of the episodes for the interval; 0 for no interval.
         device: Where networks train.
@@ -57,17 +61,19 @@ def learn_policy(
         raise ValueError(
             "The logs hold costs. Ask to minimise them or, to maximise, name them as the reward."
         )
-    task = _Task.of(read, model, minimise, discount, level, splits, device, seed)
+    task = _Task.of(read, model, minimise, discount, extrapolate, level, splits, device, seed)
     q = replace(task.fit(task.inputs, None), reason=task.reason)
     choices = intervals.greedy_choices(q, task.inputs)
     shift = task.shift(choices)
     estimate = task.estimate(q, shift)
     ranges = [logged_range(stage.states) for stage in task.inputs.stages]
-    policy = Policy(q, task.logs.layout, task.supports, ranges, task.indicators, minimise)
+    policy = Policy(
+        unrestricted(q), read.layout, task.supports, ranges, task.indicators, minimise, extrapolate
+    )
     if (precision := task.precision(shift)) is None:
         return replace(estimate, policy=policy)
     interval, held_out = intervals.learned_interval(task.inputs, q.value, task.fit, precision)
-    interval = allow_for_misfit(interval, misfit(task.inputs, task.supports, choices, q))
+    interval = allow_for_misfit(interval, *misfit(task.inputs, task.supports, choices, q))
     return replace(estimate, policy=policy, interval=task.signed(interval), held_out=task.sign * held_out)
 
 
@@ -96,7 +102,7 @@ def evaluate_policy(
     read = read_logs(logs, **{"ignore": mentioned_columns(policy), **reading})
     choices, notes = read_choices(policy, read)
     read, choices = _without_unknown_choices(read, choices)
-    task = _Task.of(read, model, False, discount, level, splits, device, seed)
+    task = _Task.of(read, model, False, discount, extrapolate, level, splits, device, seed)
     shift = task.shift(choices)
     checks.refuse_gaps(read, task.supports, shift, is_cellwise(task.model), extrapolate)
     if not callable(policy) and any(np.ptp(choice, axis=0).any() for choice in choices):
@@ -107,7 +113,7 @@ def evaluate_policy(
     if (precision := task.precision(shift)) is None:
         return estimate
     interval = intervals.policy_interval(task.inputs, choices, q.value, task.fit, precision)
-    correction = misfit(task.inputs, task.supports, choices, q)
+    correction = misfit(task.inputs, task.supports, choices, q).bias
     return replace(estimate, interval=allow_for_misfit(interval, correction))
 
 
@@ -122,6 +128,7 @@ class _Task:
     reason: str
     sign: int
     discount: float
+    extrapolate: bool
     level: float
     splits: int | None
     seed: int
@@ -133,6 +140,7 @@ class _Task:
         model: Any,
         minimise: bool,
         discount: float,
+        extrapolate: bool,
         level: float,
         splits: int | None,
         device: str,
@@ -150,7 +158,17 @@ class _Task:
             stages[t] = replace(stage, states=states, rewards=-stage.rewards if minimise else stage.rewards)
         sign = -1 if minimise else 1
         return cls(
-            logs, Trajectories(stages), indicators, chosen, reason, sign, discount, level, splits, seed
+            logs,
+            Trajectories(stages),
+            indicators,
+            chosen,
+            reason,
+            sign,
+            discount,
+            extrapolate,
+            level,
+            splits,
+            seed,
         )
 
     @cached_property
@@ -165,9 +183,10 @@ class _Task:
         self, logs: Trajectories, choices: Sequence[NDArray] | None, max_uncovered: float = np.inf
     ) -> QFunction:
         """Each fit has a seed of its own, so that the interval counts the noise of training."""
+        restricted = choices is None and not (self.extrapolate or is_cellwise(self.model))
         return fit_q(
             logs,
-            self.model,
+            Offered(self.model, self.supports) if restricted else self.model,
             policy=choices,
             discount=self.discount,
             reward_bound=self.inputs.reward_bound or None,
@@ -203,8 +222,12 @@ class _Task:
             unseen=checks.unseen_pairs(self.logs, self.inputs, self.supports),
             notes=tuple(notes),
             logs=self.logs,
-            q_values=lambda t, rows: self.sign * q.values(t, self.inputs.stages[t].states[rows]),
+            q_values=partial(self._shown_values, q),
         )
+
+    def _shown_values(self, q: QFunction, t: int, rows: NDArray) -> NDArray:
+        values = self.sign * q.values(t, states := self.inputs.stages[t].states[rows])
+        return values if self.extrapolate else on_offer(values, self.supports[t], states)
 
 
 def _without_unknown_choices(logs: Logs, choices: list[NDArray]) -> tuple[Logs, list[NDArray]]:

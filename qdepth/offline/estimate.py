@@ -5,6 +5,7 @@ from __future__ import annotations
 import textwrap
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -99,7 +100,7 @@ class Estimate:
         lines.append(textwrap.fill(f"Episodes: {episodes:,}. Stages: {horizon}. {self.model}", WIDTH))
         blocks = ["\n".join(lines)]
         if self._few_states:
-            blocks.append(verify.Table.from_frame("q", self.q_table()).text(WIDTH))
+            blocks += [verify.Table.from_frame("q", part).text(WIDTH) for part in self._q_blocks()]
         shown = self.checks.iloc[np.unique(np.linspace(0, horizon - 1, SHOWN_STAGES).round().astype(int))]
         blocks.append(
             verify.Table.from_frame("checks", shown.rename(columns=lambda c: c.replace("_", " "))).text(WIDTH)
@@ -119,6 +120,13 @@ class Estimate:
         if not self._tabular or self.checks["cells"].sum() > SHOWN_STATES:
             return False
         return sum(len(self._distinct(t)[0]) for t in range(len(self.checks))) <= SHOWN_STATES
+
+    def _q_blocks(self) -> list[pd.DataFrame]:
+        """The table of Q-values, parted where the actions change, as side by side they are too wide."""
+        table, stages = self.q_table(), self.logs.trajectories.stages
+        changes = np.cumsum([False, *(one.labels != other.labels for one, other in pairwise(stages))])
+        parts = table.groupby(changes[table["stage"] - 1])
+        return [part.dropna(axis=1, how="all").reset_index(drop=True) for _, part in parts]
 
     def _distinct(self, t: int) -> tuple[NDArray, NDArray]:
         """A row in each distinct state of a stage, and the number of rows in that state."""

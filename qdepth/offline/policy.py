@@ -24,9 +24,12 @@ from qdepth.data.trajectories import States
 from qdepth.learn.backup import NO_ACTION, best
 from qdepth.learn.qfunction import QFunction
 from qdepth.learn.regression import prefixed, unprefixed
+from qdepth.offline.offered import on_offer
 from qdepth.offline.support import Support, counts_at, load_support, sketch
 
 VERSION = 1
+
+_FLAGS = ("indicators", "minimise", "extrapolate")
 
 MARGIN = 0.25
 """A state has no data if a column lies outside its logged range by more than this share of the range."""
@@ -41,6 +44,7 @@ class Policy:
         supports: For each stage, where the logs had data.
         ranges: For each stage, the `logged_range` of its states.
         indicators: Whether the model saw categories as indicators.
+        extrapolate: Whether it may take an action that the logs withheld in such a state.
     """
 
     q: QFunction
@@ -49,6 +53,7 @@ class Policy:
     ranges: Sequence[NDArray] = field(repr=False)
     indicators: bool = field(repr=False)
     minimise: bool = False
+    extrapolate: bool = False
 
     def __call__(self, t: int, states: Any) -> NDArray:
         """The action for each state at stage t + 1. It warns of any that has no data behind it."""
@@ -85,12 +90,12 @@ class Policy:
         new = np.zeros(len(coded), bool)
         for j, levels in enumerate(self.layout.codings[t].levels):
             new |= (coded[:, j] == UNKNOWN) & (levels is not None)
-        return np.where(new, NO_ACTION, self.q.greedy(t, self._inputs(t, coded)))
+        return np.where(new, NO_ACTION, best(self._values(t, self._inputs(t, coded))))
 
     def save(self, path: StrPath) -> None:
         """Write an .npz file of plain arrays, with no pickle in it."""
         file_format(path, ["npz"], "a policy")
-        facts = {"layout": asdict(self.layout), "indicators": self.indicators, "minimise": self.minimise}
+        facts = {"layout": asdict(self.layout)} | {name: getattr(self, name) for name in _FLAGS}
         arrays = self.q.to_arrays() | {"policy": np.array(json.dumps({"version": VERSION, **facts}))}
         for t, support in enumerate(self.supports):
             arrays |= prefixed(f"support{t}", support.to_arrays()) | {f"range{t}": self.ranges[t]}
@@ -109,11 +114,15 @@ class Policy:
     def _inputs(self, t: int, coded: NDArray) -> NDArray:
         return self.layout.codings[t].indicators(coded) if self.indicators else coded
 
+    def _values(self, t: int, states: NDArray) -> NDArray:
+        values = self.q.values(t, states)
+        return values if self.extrapolate else on_offer(values, self.supports[t], states)
+
     def _advise(self, t: int, rows: Any) -> pd.DataFrame:
         if not 0 <= t < self.q.horizon:
             raise ValueError(f"The policy has stages 1 to {self.q.horizon}; got {t + 1}.")
         states = self._inputs(t, self.layout.codings[t].encode(rows))
-        values, labels = self.q.values(t, states), self.q.labels[t] or ()
+        values, labels = self._values(t, states), self.q.labels[t] or ()
         chosen, (cells, counts) = best(values), counts_at(self.supports[t], states)
         points, (low, high) = sketch(states), self.ranges[t]
         near = ((low <= points) & (points <= high)).all(axis=1)
@@ -160,7 +169,7 @@ def load_policy(path: StrPath) -> Policy:
         supports = [load_support(unprefixed(f"support{t}", arrays)) for t in range(q.horizon)]
         ranges = [arrays[f"range{t}"] for t in range(q.horizon)]
         return Policy(
-            q, Layout.from_json(facts["layout"]), supports, ranges, facts["indicators"], facts["minimise"]
+            q, Layout.from_json(facts["layout"]), supports, ranges, *(facts[name] for name in _FLAGS)
         )
     except (KeyError, TypeError, json.JSONDecodeError):
         raise ValueError(f"{path} is not a policy saved by qdepth learn.") from None

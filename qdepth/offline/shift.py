@@ -16,10 +16,7 @@ from numpy.typing import NDArray
 from qdepth.data.trajectories import ENDED, Stage, Trajectories
 from qdepth.learn.backup import TargetPolicy, choice_at
 from qdepth.learn.table import TableFit
-from qdepth.offline.support import Regions, Support, counts_at, ranges_of, sketch
-
-EXPECTED_ROWS = 10
-"""Where an action's share of the stage would give a box this many rows, having none is no accident."""
+from qdepth.offline.support import Support, counts_at, ranges_of, sketch, withheld
 
 RIDGE = 1e-6
 
@@ -106,10 +103,7 @@ def _cell_weights(
     weights = (demand / np.maximum(counts, 1))[cells, stage.actions] * stage.usable
     if not (lost := demand * (counts == 0)).any():
         return weights, None
-    totals, extents = counts.sum(axis=0), counts.sum(axis=1, keepdims=True)
-    if isinstance(support, Regions):
-        extents = np.pad(support.extents, ((0, 1), (0, 0)))
-    firm = lost * ((totals == 0) | (extents * totals >= EXPECTED_ROWS * totals.sum()))
+    firm = lost * (withheld(support) | ~counts.any(axis=0))
     cell, action = np.unravel_index((firm if firm.any() else lost).argmax(), lost.shape)
     row = np.argmax((cells == cell) * mass * choice[:, action])
     return weights, Gap(t, lost.sum(), firm.sum(), int(row), int(action))

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import product
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import gammaln
 
 from qdepth.data.trajectories import Stage, States, flat, take
 from qdepth.learn.regression import Arrays, Model, Regression
@@ -17,9 +19,15 @@ MAX_COLUMNS = 128
 
 DEPTH = 6
 ROWS_PER_ACTION = 20
-"""A region holds at least this many rows for each action, so that a gap in it is seldom chance."""
+"""A cut at a mean leaves this many rows for each action, so that a gap in a region is seldom chance."""
 
 SAMPLE = 20_000
+
+ACCIDENT = -10.0
+"""A gap is no accident if shuffling the actions would leave it with a log-chance below this."""
+
+DESIGN_DEPTH = 3
+"""The first levels of the tree may cut along the edge of such a gap."""
 
 
 def sketch(states: States) -> NDArray[np.float64]:
@@ -72,7 +80,7 @@ class Regions:
 
     @classmethod
     def grown(cls, states: States, actions: NDArray, n_actions: int) -> Self:
-        """Split at the mean of whichever column best tells the logged actions apart.
+        """Split where some actions stop, or else at the mean of the column that best tells them apart.
 
         `actions` are indices, shape (n,), or continuous, shape (n, k), which all count as one action.
         """
@@ -81,20 +89,16 @@ class Regions:
         taken = np.eye(n_actions)[actions[sample]] if finite else actions[sample] / ranges_of(actions)
         nodes = np.zeros(2**DEPTH, np.intp), np.full(2**DEPTH, np.inf), np.zeros((2**DEPTH, n_actions))
         tree = cls(_scores(points, taken), *nodes)
-        pending, least = [(1, np.hstack([points, points @ tree.scores]), taken)], ROWS_PER_ACTION * n_actions
+        d, least = points.shape[1], ROWS_PER_ACTION * n_actions
+        pending = [(1, np.hstack([points, points @ tree.scores]), taken, finite)]
         while pending:
-            node, points, taken = pending.pop()
-            if node >= 2**DEPTH or len(points) < 2 * least:
-                continue
-            above = points > (means := points.mean(axis=0))
-            sizes = above.sum(axis=0)
-            spread = np.sum((above.T @ (taken - taken.mean(axis=0))) ** 2, axis=1)
-            gains = spread / np.maximum(1, sizes * (len(points) - sizes))
-            gains[np.minimum(sizes, len(points) - sizes) < least] = -1
-            if gains[axis := gains.argmax()] >= 0:
-                tree.axes[node], tree.cuts[node] = axis, means[axis]
-                for child, rows in enumerate((~above[:, axis], above[:, axis])):
-                    pending.append((2 * node + child, points[rows], taken[rows]))
+            node, points, taken, designed = pending.pop()
+            edge = _edge_cut(points[:, :d], taken) if designed and node < 2**DESIGN_DEPTH else None
+            if node < 2**DEPTH and (cut := edge or _mean_cut(points, taken, least)):
+                tree.axes[node], tree.cuts[node] = cut
+                above = points[:, cut[0]] > cut[1]
+                for child, rows in enumerate((~above, above)):
+                    pending.append((2 * node + child, points[rows], taken[rows], edge is not None))
         pairs = tree.locate(states) * n_actions + (actions if finite else 0)
         tree.counts[:] = np.bincount(pairs, minlength=tree.counts.size).reshape(-1, n_actions)
         return tree
@@ -125,9 +129,50 @@ def counts_at(support: Support, states: States) -> tuple[NDArray[np.intp], NDArr
     return support.locate(states), np.vstack([support.counts, np.zeros(support.counts.shape[1])])
 
 
+def withheld(support: Support) -> NDArray[np.bool_]:
+    """For each cell of `counts_at` and each action, whether the logs lack it there by more than accident."""
+    counts, totals = support.counts, support.counts.sum(axis=0)
+    extents = support.extents if isinstance(support, Regions) else counts.sum(axis=1)[:, None] * (counts == 0)
+    return _log_chance_of_none(totals.sum(), np.pad(extents, ((0, 1), (0, 0))), totals) < ACCIDENT
+
+
 def load_support(arrays: Arrays) -> Support:
     """The support that `to_arrays` described."""
     return Regions(**arrays) if "cuts" in arrays else TableFit.from_arrays(arrays)
+
+
+def _log_chance_of_none(rows: int, box: NDArray, marked: NDArray) -> NDArray:
+    """That a box of so many rows holds none of the marked ones, if those are drawn at random."""
+    others = rows - marked + 1
+    return gammaln(rows - box + 1) - gammaln(rows + 1) + gammaln(others) - gammaln(others - box)
+
+
+def _edge_cut(points: NDArray, taken: NDArray) -> tuple[int, float] | None:
+    """The column and level beyond which some actions are most plainly never taken, if there is one."""
+    actions = taken.argmax(axis=1)
+    sizes, clearest, cut = np.bincount(actions), ACCIDENT, None
+    for axis, sign in product(range(points.shape[1] if len(points) else 0), (1, -1)):
+        values, ends = sign * points[:, axis], np.full(len(sizes), -np.inf)
+        np.maximum.at(ends, actions, values)
+        order = ends.argsort()
+        beyond = len(values) - np.sort(values).searchsorted(ends[order], side="right")
+        chances = _log_chance_of_none(len(values), beyond, sizes[order].cumsum())
+        if chances.min() < clearest:
+            clearest, end = chances.min(), ends[order[chances.argmin()]]
+            cut = axis, sign * (end + values[values > end].min()) / 2
+    return cut
+
+
+def _mean_cut(points: NDArray, taken: NDArray, least: int) -> tuple[int, float] | None:
+    """The column whose mean best parts the actions, with `least` rows on each side; and that mean."""
+    if len(points) < 2 * least:
+        return None
+    above = points > (means := points.mean(axis=0))
+    sizes = above.sum(axis=0)
+    spread = np.sum((above.T @ (taken - taken.mean(axis=0))) ** 2, axis=1)
+    gains = spread / np.maximum(1, sizes * (len(points) - sizes))
+    gains[np.minimum(sizes, len(points) - sizes) < least] = -1
+    return (int(gains.argmax()), means[gains.argmax()]) if gains.max() >= 0 else None
 
 
 def _scores(points: NDArray, taken: NDArray) -> NDArray:

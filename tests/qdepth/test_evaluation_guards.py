@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 
 import qdepth
+from qdepth.envs import cartpole
+from qdepth.learn.automatic import choose
 from qdepth.learn.recursion import fit_q
 from qdepth.offline.misfit import misfit
 from qdepth.offline.support import support_of
@@ -100,7 +102,7 @@ def error_and_misfit(name, episodes, model, discount=1.0):
     choices = [problem.target(t, stage.states) for t, stage in enumerate(problem.logs.stages)]
     q = fit_q(problem.logs, model, policy=choices, discount=discount)
     supports = [support_of(stage, q.model) for stage in problem.logs.stages]
-    return q.value - problem.target_value, misfit(problem.logs, supports, choices, q)
+    return q.value - problem.target_value, misfit(problem.logs, supports, choices, q).bias
 
 
 def test_the_misfit_undoes_the_bias_of_a_wrong_model_and_is_nil_for_a_table():
@@ -122,3 +124,21 @@ def test_a_single_row_without_a_state_has_its_own_reward_as_its_value():
     estimate = qdepth.learn_policy(pd.DataFrame({"A": [1], "Y": [2.5]}), stages=["action=A reward=Y"])
 
     assert (estimate.value, estimate.interval) == (2.5, None)
+
+
+def test_the_headroom_is_what_a_model_that_ignores_the_state_forgoes():
+    rng = np.random.default_rng(0)
+    states, actions = rng.integers(2, size=(2, 4000, 2))
+    rewards = (states == actions) + rng.normal(0, 0.1, (4000, 2))
+    logs = {"observations": states, "actions": actions, "rewards": rewards}
+    learned = qdepth.learn_policy(logs, model="blind", discount=0.5, splits=4)
+    # Either fixed action earns 1/2 a step, and matching the state 1. The margin itself is about 0.03.
+    assert learned.value == pytest.approx(0.75, abs=0.05)
+    assert 1.5 < learned.interval[1] < 1.65
+    assert 0.65 < learned.interval[0] < 0.75
+
+
+def test_long_episodes_that_end_in_failure_get_a_network():
+    """A polynomial is 2 too low on the first, and 8 on the second. Within five steps no pole falls."""
+    for episodes, horizon, name in ((800, 100, "mlp"), (200, 100, "mlp"), (900, 5, "polynomial")):
+        assert choose(cartpole.logs(cartpole.soft_policy, episodes, horizon=horizon))[0] == name

@@ -121,8 +121,9 @@ def test_a_pair_without_data_is_reported_refused_and_never_recommended():
     assert estimate.policy(1, {"A1": 1, "O2": 0}).tolist() == [0]
     with pytest.warns(UserWarning, match="no data behind"):
         assert estimate.policy(1, {"A1": 1, "O2": 7}).tolist() == [None]
+    assert learn(table, model="linear").policy(1, {"A1": 1, "O2": 0}).tolist() == [0]
     with pytest.warns(UserWarning, match="no data behind"):
-        assert learn(table, model="linear").policy(1, {"A1": 1, "O2": 0}).tolist() == [1]
+        assert learn(table, model="linear", extrapolate=True).policy(1, {"A1": 1, "O2": 0}).tolist() == [1]
 
 
 def test_a_region_without_an_action_is_found_among_continuous_states():

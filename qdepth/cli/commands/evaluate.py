@@ -9,12 +9,12 @@ POLICY = (
     'Fixed actions, "A1=1 A2=0"; cases, "A2[O2=1,age>60]=1 A2=0"; a column of actions, "A2=advised"; '
     'probabilities as numbers or columns, "A2=0:0.3,1:0.7"; or a file from qdepth learn --out.'
 )
-EXTRAPOLATE = "Trust a smooth model in regions where the logs never take the policy's action."
 
 
 def command(
     logs: options.LogFile,
     policy: Annotated[str, typer.Option(help=POLICY)],
+    sheet: options.Sheet = None,
     stage: options.Stages = None,
     columns: options.Columns = "",
     categorical: options.Categorical = "",
@@ -23,7 +23,7 @@ def command(
     censored: options.Censored = False,
     early_exit: options.EarlyExit = False,
     model: options.ModelName = None,
-    extrapolate: Annotated[bool, typer.Option("--extrapolate", help=EXTRAPOLATE)] = False,
+    extrapolate: options.Extrapolate = False,
     discount: options.Discount = 1.0,
     level: options.Level = 0.95,
     splits: options.Splits = None,
@@ -44,6 +44,7 @@ def command(
         logs,
         policy,
         extrapolate=extrapolate,
+        sheet=sheet,
         stages=stage or (),
         columns=columns,
         categorical=options.names(categorical),

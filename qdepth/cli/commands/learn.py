@@ -9,6 +9,7 @@ from qdepth.cli.output import Device, Json, Seed
 
 def command(
     logs: options.LogFile,
+    sheet: options.Sheet = None,
     stage: options.Stages = None,
     columns: options.Columns = "",
     categorical: options.Categorical = "",
@@ -21,6 +22,7 @@ def command(
         bool, typer.Option("--minimise", "--minimize", help="The rewards are costs.")
     ] = False,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Save the policy as .npz.")] = None,
+    extrapolate: options.Extrapolate = False,
     discount: options.Discount = 1.0,
     level: options.Level = 0.95,
     splits: options.Splits = None,
@@ -44,6 +46,7 @@ def command(
     estimate = learn_policy(
         logs,
         minimise=minimise,
+        sheet=sheet,
         stages=stage or (),
         columns=columns,
         categorical=options.names(categorical),
@@ -53,6 +56,7 @@ def command(
         early_exit=early_exit,
         model=model,
         discount=discount,
+        extrapolate=extrapolate,
         level=level,
         splits=splits,
         device=device,
