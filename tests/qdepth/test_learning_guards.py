@@ -1,10 +1,13 @@
 """Limits, missing data and divergence in the MDPs, the learners and their studies."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
 import verify
 from qdepth import studies
+from qdepth.data.trajectories import Trajectories
 from qdepth.envs import cartpole, smooth, waves
 from qdepth.envs.embedded import EmbeddedMDP, equal_edges
 from qdepth.envs.families import needle
@@ -14,7 +17,8 @@ from qdepth.envs.torus import Torus
 from qdepth.learn.mlp import MLP
 from qdepth.learn.recursion import fit_q
 from qdepth.learn.table import Histogram
-from qdepth.learn.training import Diverged
+from qdepth.learn.training import Diverged, Training
+from qdepth.studies import _manifold
 
 
 def test_states_and_stages_that_no_episode_reaches_leave_the_error_and_regret_defined():
@@ -79,3 +83,27 @@ def test_a_study_reports_a_diverged_run_and_no_mean(name):
     assert {claim.verdict for claim in findings.claims} <= {"inconclusive"}
     assert not findings.tables
     assert not findings.figures
+
+
+def test_a_network_is_clipped_and_its_last_layer_counts_the_weights(rng):
+    rewards = np.tile([[0.0], [10.0]], (200, 1))
+    logs = Trajectories.from_arrays(rng.random((200, 1)).repeat(2, axis=0), np.zeros((400, 1), int), rewards)
+    model = MLP((4,), Training(updates=1))
+
+    assert fit_q(logs, model, clip=2).value == 2
+    assert fit_q(logs.reweighted([9, 1] * 200), model).value == pytest.approx(1, abs=1e-4)
+
+
+def test_errors_on_the_torus_are_weighed_by_the_first_state(monkeypatch):
+    points = (np.arange(4096)[:, None] + 0.5) / 4096
+
+    def off_by_a_wave(torus, *_):
+        return SimpleNamespace(values=lambda t, _: torus.q_values(t, points) + 1 + np.cos(2 * np.pi * points))
+
+    monkeypatch.setattr(_manifold, "fitted", off_by_a_wave)
+    monkeypatch.setattr(_manifold, "quadrature", lambda *_: points)
+    errors = _manifold.evaluation(K=1, d=1, D=2, H=2, seed=0, device="cpu")
+
+    # The means of (1 + c)² and of 1 + c under the density 1 + 0.8 c. The grid aliases the finest waves.
+    assert errors["q_error"] ** 2 == pytest.approx(2.3)
+    assert errors["value_error"] == pytest.approx(1.4, abs=0.01)
