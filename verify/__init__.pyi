@@ -22,6 +22,7 @@ from .study import Measurements as Measurements
 from .study import Run as Run
 from .study import Study as Study
 from .sweeps import by_seed as by_seed
+from .sweeps import draw_seeds as draw_seeds
 from .sweeps import sweep as sweep
 from .table import Table as Table
 from .verdict import Verdict as Verdict

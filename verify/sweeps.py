@@ -1,5 +1,6 @@
 """One trial over a grid of settings and seeds: parallel, resumable, and returned as a tidy table."""
 
+import inspect
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
@@ -8,6 +9,7 @@ from functools import partial
 from itertools import product
 from math import prod
 from numbers import Real
+from pathlib import Path
 from typing import Any
 
 import joblib
@@ -45,7 +47,8 @@ def sweep(
         jobs: How many processes; -1 for one on each core. The numbers do not depend on it.
         scheduler: The address of a Dask scheduler, to run on its cluster instead.
         store: A file that keeps each trial as it ends. A rerun takes from it the trials whose code
-            and settings are unchanged.
+            and settings are unchanged. A long trial may take a parameter `checkpoint`: it gets the
+            path of a file beside the store to resume from, or None, and the file is removed when it ends.
         csv: A file to write the result to.
         progress: Show a bar with the time left. By default, when standard error is a terminal.
         settings: A list, range or 1-D array is an axis of the grid. Any other value goes to every trial.
@@ -58,21 +61,30 @@ def sweep(
     cases = _cases(settings, seeds, base_seed)
     name = getattr(trial, "__name__", type(trial).__name__)
     results: list[Rows | None] = [None] * len(cases)
+    resumes = "checkpoint" not in settings and "checkpoint" in _parameters(trial)
+    checkpoints: dict[int, Path] = {}
     with open_store(store) if store is not None else nullcontext() as kept:
         if kept:
-            code = fingerprint(
-                [trial, {key: value for key, value in settings.items() if not _is_simple(value)}]
-            )
-            keys = [joblib.hash([code, _identity(case, settings)]) for case in cases]
+            intricate = {key: value for key, value in settings.items() if not _is_simple(value)}
+            code = fingerprint([trial, intricate])
+            keys = [joblib.hash([code, _identity(case, intricate)]) for case in cases]
             results = [kept.get(key) for key in keys]
+            if resumes and not scheduler:
+                checkpoints = {i: Path(f"{store}.checkpoints", key).resolve() for i, key in enumerate(keys)}
+                Path(f"{store}.checkpoints").mkdir(exist_ok=True)
         waiting = [index for index, rows in enumerate(results) if rows is None]
         shown = sys.stderr.isatty() if progress is None else progress
-        calls = [partial(_run, trial, cases[index]) for index in waiting]
+        calls = [
+            partial(_run, partial(trial, checkpoint=checkpoints.get(i)) if resumes else trial, cases[i])
+            for i in waiting
+        ]
         for done, rows in as_finished(calls, jobs, scheduler, name if shown else None):
             index = waiting[done]
             results[index] = rows
             if kept:
                 kept.put(keys[index], name, cases[index], rows)
+            if index in checkpoints:
+                checkpoints[index].unlink(missing_ok=True)
     frame = pd.DataFrame(
         [case | row for case, rows in zip(cases, results, strict=True) for row in rows or ()]
     )
@@ -100,6 +112,18 @@ def by_seed(frame: pd.DataFrame, x: str, y: str = "value", seed: str = "seed") -
     return grid.columns.to_numpy(), grid.to_numpy(dtype=float)
 
 
+def draw_seeds(count: int, base_seed: int = 0) -> list[int]:
+    """The seeds that a sweep uses when given their number. Asking for more keeps the first ones."""
+    return (np.random.SeedSequence(base_seed).generate_state(count) >> 1).tolist()
+
+
+def _parameters(trial: Callable[..., Any]) -> Mapping[str, inspect.Parameter]:
+    try:
+        return inspect.signature(trial).parameters
+    except ValueError:  # Some built-in functions have no signature.
+        return {}
+
+
 def _is_axis(value: Any) -> bool:
     return isinstance(value, list | range) or (isinstance(value, np.ndarray) and value.ndim == 1)
 
@@ -111,13 +135,13 @@ def _is_simple(value: Any) -> bool:
     return value is None or isinstance(value, Real | str)
 
 
-def _identity(case: dict[str, Any], settings: dict[str, Any]) -> str:
+def _identity(case: dict[str, Any], intricate: dict[str, Any]) -> str:
     """What tells a case from the others. Adding sizes or seeds to a grid keeps the finished ones."""
 
     def label(key: str, value: Any) -> Any:
-        if _is_simple(settings.get(key)):
+        if key not in intricate:
             return value
-        return fingerprint(value) if _is_axis(settings[key]) else None
+        return fingerprint(value) if _is_axis(intricate[key]) else None
 
     return repr(sorted((key, label(key, value)) for key, value in case.items()))
 
@@ -135,7 +159,7 @@ def _cases(
     if (count := prod(map(len, axes.values()))) > MAX_TRIALS:
         raise ValueError(f"The grid has {count:,} trials; the limit is {MAX_TRIALS:,}.")
     if isinstance(seeds, int | np.integer):
-        axes["seed"] = (np.random.SeedSequence(base_seed).generate_state(int(seeds)) >> 1).tolist()
+        axes["seed"] = draw_seeds(int(seeds), base_seed)
     lists = [axis.tolist() if isinstance(axis, np.ndarray) else axis for axis in axes.values()]
     return [dict(zip(axes, values, strict=True)) for values in product(*lists)]
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,11 +19,14 @@ class BeerTask:
     Attributes:
         scenario: A game with a learner, such as `beer.case("basic", learner="retailer")`.
         shaped: Train on SRDQN's shaped rewards, and not on the stage's own costs alone.
+        terminal: Mark a game's last period but one as terminal, as the reference does. The state does not
+            show the time, so that is noise in the targets. By default a game is taken to be cut short.
         together: How many games make a round, between which the network learns.
     """
 
     scenario: beer.Scenario
     shaped: bool = True
+    terminal: bool = False
     together: int = 50
     is_cost = True
 
@@ -47,7 +51,13 @@ class BeerTask:
         rules = {
             f"scenario.{name}": value for name, value in (vars(self.scenario) | {"demand": demand}).items()
         }
-        return {"task": "beer", "shaped": self.shaped, "together": self.together, **rules}
+        return {
+            "task": "beer",
+            "shaped": self.shaped,
+            "terminal": self.terminal,
+            "together": self.together,
+            **rules,
+        }
 
     def values(self, network: Network, states: Floats) -> Floats:
         """The network has an output for each action."""
@@ -66,7 +76,7 @@ class BeerTask:
             games.step(actions[-1])
             states.append(self._state(games.observe()))
         rewards = games.shaped_rewards() if self.shaped else games.rewards()
-        terminal = np.repeat(np.arange(games.t) == games.terminal_period, len(games))
+        terminal = np.repeat(self.terminal & (np.arange(games.t) == games.terminal_period), len(games))
         seen, count = np.concatenate(states), len(games)
         reward = rewards.T.ravel().astype(np.float32)
         return Transitions(seen[:-count], np.concatenate(actions), reward, seen[count:], terminal)
@@ -89,9 +99,17 @@ class BeerTask:
         players = [name.replace("learner", "base_stock") for name in self.scenario.policy]
         return {"base_stock": _cost(beer.play(replace(self.scenario, policy=players), games, seed=seed))}
 
+    @cached_property
+    def _steady(self) -> Floats:
+        """The state of a stage with no stock, through which the mean demand flows."""
+        scenario, demand = self.scenario, self.scenario.demand
+        mean = np.average(demand.values, weights=getattr(demand, "probabilities", None))
+        lead = np.add(scenario.order_lead, scenario.ship_lead)[scenario.learner]
+        return np.tile(np.array([0, 0, lead * mean, mean, 0], np.float32), scenario.history)
+
     def _state(self, observed: Floats) -> Floats:
-        """Quantities in units of the range of x, which brings the network's inputs near 1."""
-        return np.asarray(observed, np.float32) / np.float32(self.scenario.n_actions)
+        """Departures from a steady flow, over twice the number of actions, which keeps them below about 1."""
+        return (np.asarray(observed, np.float32) - self._steady) / np.float32(2 * self.scenario.n_actions)
 
 
 def _cost(games: beer.Games) -> float:

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import torch
 
-from qdepth.learn.dqn.networks import Evaluator, Gradient, initial_weights, parameter_count
+from qdepth.learn.dqn.networks import Evaluator, Gradient, initial_weights
 from qdepth.learn.dqn.replay import Replay
-from qdepth.learn.dqn.settings import Settings
+from qdepth.learn.dqn.settings import Settings, parameter_count
 from qdepth.learn.dqn.task import Carried, Floats, Network, Task, exploring
 
 CHUNK_ROWS = 4096

@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from qdepth.learn.dqn.settings import parameter_count
 from qdepth.learn.dqn.task import Floats
 
 Step = Callable[[], Any]
@@ -22,11 +23,6 @@ TILE = 512
 
 ALIGNMENT = 64
 """Each seed's row is padded to a multiple of this. Vectorised loops then round it alike wherever it lies."""
-
-
-def parameter_count(sizes: Sequence[int]) -> int:
-    """The weights and biases of a dense network with these layer sizes, input and output included."""
-    return sum((before + 1) * after for before, after in pairwise(sizes))
 
 
 def initial_weights(sizes: Sequence[int], rngs: Sequence[np.random.Generator], device: str) -> Tensor:

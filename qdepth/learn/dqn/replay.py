@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from qdepth.learn.dqn.task import Actions, Floats, Transitions
@@ -34,7 +35,7 @@ class Replay:
         """
         rows = rng.choice(self.size, count, replace=not self.once)
         inputs, output, reward, next_state, terminal, target = self._columns.values()
-        stale = np.unique(rows[np.isnan(target[rows])])
+        stale = pd.unique(rows[np.isnan(target[rows])])
         target[stale] = reward[stale] + np.where(terminal[stale], 0, future(next_state.take(stale, axis=0)))
         batch = inputs.take(rows, axis=0), output[rows], target[rows]
         if self.once:

@@ -1,7 +1,9 @@
 """The settings of the DQN. Importing them loads no torch."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 from approx.layer import whole_number
 
@@ -16,6 +18,11 @@ _COUNTS = {
     "evaluations": (1, 10**5),
     "games": (1, 10**4),
 }
+
+
+def parameter_count(sizes: Sequence[int]) -> int:
+    """The weights and biases of a dense network with these layer sizes, input and output included."""
+    return sum((before + 1) * after for before, after in pairwise(sizes))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,13 +47,13 @@ class Settings:
     """
 
     hidden: tuple[int, ...] = (64, 64, 64)
-    transitions: int = 1_000_000
-    warm_up: int = 20_000
-    play_per_update: int = 8
+    transitions: int = 3_000_000
+    warm_up: int = 50_000
+    play_per_update: int = 32
     batch: int = 64
-    memory: int = 100_000
+    memory: int = 400_000
     once: bool = False
-    copy_every: int = 500
+    copy_every: int = 250
     gamma: float = 0.99
     rate: float = 1e-3
     rate_decay: float = 0.03

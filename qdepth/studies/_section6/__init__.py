@@ -1,0 +1,1 @@
+"""The experiments of Lin et al., section 6: their arms, their training, and how they are judged and drawn."""
