@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 Value = Any
 """A sympy expression, or a tuple of them with one for each stage."""
 
+MOST_ADDED_PARTS = 2000
 _ROUNDING = 1e-14
 
 
@@ -139,9 +140,23 @@ def assign(bound: Bound, values: Mapping[str, Value]) -> Bound:
         if waiting and not ready:
             circle = [name for name in waiting if mentions[name] & set(waiting)]
             raise ValueError(f"The values of {' and '.join(circle)} refer to each other.")
+        _limit_growth(bound, ready)
         bound = _assign_at_once(bound, ready)
         if not (waiting := {name: value for name, value in waiting.items() if name not in ready}):
             return bound
+
+
+def _limit_growth(bound: Bound, values: Mapping[str, Value]) -> None:
+    """A chain of formulas, each using the next twice, doubles the bound at every link."""
+    sizes = {
+        symbol(name): sum(1 for _ in sp.preorder_traversal(value))
+        for name, value in values.items()
+        if not isinstance(value, tuple) and is_formula(value)
+    }
+    if sizes and sum(sizes.get(part, 0) for part in sp.preorder_traversal(bound.expr)) > MOST_ADDED_PARTS:
+        raise ValueError(
+            f"These values would add over {MOST_ADDED_PARTS:,} symbols and operations to {bound.name}."
+        )
 
 
 def _assign_at_once(bound: Bound, values: Mapping[str, Value]) -> Bound:

@@ -7,8 +7,11 @@ from typing import Any
 
 import mpmath as mp
 
+from bounds.algebra import DIGITS
 from bounds.assignment import expression, is_listed
 from bounds.bound import Bound
+from bounds.evaluation import plain, settle
+from bounds.numeric import PRECISE, Undefined, fold
 from bounds.printing import number
 from bounds.registry import get
 from bounds.stages import each_stage
@@ -122,8 +125,17 @@ def _at_stage(formula: Bound, stage: int, values: dict[str, Any]) -> Bound:
 
 def _cover(entropy: Bound) -> Callable[[float], Any]:
     """The entropy as a function of the radius. A cover has at least one element, so it is at least 0."""
-    radius = ["eps"] if "epsilon" in map(canonical, entropy.free) else []
-    return lambda eps: max(0.0, entropy.evaluate(**dict.fromkeys(radius, eps)))
+    radius = [name for name in entropy.free if canonical(name) == "epsilon"]
+    settle(entropy, {}, *radius)
+
+    def cover(eps: float) -> Any:
+        try:
+            with mp.workdps(DIGITS):
+                return max(0.0, plain(fold(entropy.expr, dict.fromkeys(radius, mp.mpf(eps)))))
+        except Undefined as error:
+            raise ValueError(f"The entropy has no value at the radius {number(eps)}: {error}.") from None
+
+    return cover
 
 
 def _best_beta(
@@ -133,7 +145,9 @@ def _best_beta(
 
     def cost(log_beta: float) -> mp.mpf:
         radius = rate * math.exp(log_beta)
-        return math.exp(log_beta) + sum(mp.exp(cover(radius) - radius * m) for cover in (this, following)) / m
+        # Any exponent that is too large loses to every other choice, and working it out would take long.
+        tails = (min(cover(radius) - radius * m, 2**61) for cover in (this, following))
+        return math.exp(log_beta) + sum(map(PRECISE["exp"], tails)) / m
 
     # The cost is at least beta, so no beta above any cost that we have seen can be best.
     low = high = math.log(1e-9 / (m * max(rate, 1)))

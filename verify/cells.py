@@ -73,8 +73,11 @@ def cell_text(cell: Cell) -> str:
 
 
 def split_maths(prose: str) -> list[str | Formula]:
-    """Split prose at its $maths$. A dollar sign that opens before a space, or never closes, is text."""
-    parts = re.split(r"(?<![\w$])\$(?=\S)([^$]+?)(?<=\S)\$(?!\d)", prose)
+    """Split prose at its $maths$.
+
+    A dollar sign is text if it opens before a space, never closes, or would enclose a bare % or #.
+    """
+    parts = re.split(r"(?<![\w$])\$(?=\S)((?:[^$%#]|(?<=\\)[%#])+?)(?<=\S)\$(?!\d)", prose)
     return [Formula(part, part) if i % 2 else part for i, part in enumerate(parts) if part]
 
 

@@ -15,12 +15,16 @@ POINTS = 20.0
 
 @cache
 def _layout(latex: str, inline: bool) -> ziamath.Latex:
-    return ziamath.Latex(latex, size=POINTS, inline=inline)
+    try:
+        return ziamath.Latex(latex, size=POINTS, inline=inline)
+    except Exception as error:  # The errors of its parser have no common class.
+        raise ValueError(f"Cannot typeset ${latex}$. Check its braces, powers and subscripts.") from error
 
 
 def maths_width(latex: str) -> float:
     """The width of a formula set in a line of text, in ems."""
-    return _layout(latex, True).getsize()[0] / POINTS
+    # Digits are equally wide, so the rows of a table can share one layout.
+    return _layout(re.sub(r"\d", "0", latex), True).getsize()[0] / POINTS
 
 
 @cache

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 from numpy.typing import NDArray
 
-from qdepth.data.tables import column, find_column, numeric_column
+from qdepth.data.tables import column, find_column, fold, numeric_column
 from verify import by_seed
 
 
@@ -28,6 +28,7 @@ def errors_by_seed(
         seeds = column(frame, seed or "seed")
         # Runs that each have a seed of their own are independent, so any pairing across sizes is valid.
         if not seeds.is_unique:
+            _refuse_sparse(seeds, runs[x])
             arranged = by_seed(runs.assign(seed=seeds.to_numpy()), x, y)
             _refuse_groups_of_seeds(others, seeds)
             return arranged
@@ -38,12 +39,21 @@ def errors_by_seed(
 def _matching(frame: pd.DataFrame, name: str, value: object) -> pd.DataFrame:
     cells = column(frame, name)
     if pd.api.types.is_numeric_dtype(cells):
-        kept = cells == pd.to_numeric(value, errors="coerce")
+        kept = cells == pd.to_numeric(str(value), errors="coerce")
     else:
-        kept = cells.str.casefold() == str(value).casefold()
+        kept = cells.isin([cell for cell in cells.dropna().unique() if fold(cell) == fold(value)])
     if not kept.any():
         raise ValueError(f"No row has {name} = {value}. It has: {', '.join(map(str, cells.unique()[:10]))}.")
     return frame[kept]
+
+
+def _refuse_sparse(seeds: pd.Series, sizes: pd.Series) -> None:
+    """A column that is no seed would make a table of runs by sizes that is vast and nearly empty."""
+    if seeds.nunique() * sizes.nunique() > 10 * len(seeds):
+        raise ValueError(
+            f"{seeds.nunique():,} values of {seeds.name!r} at {sizes.nunique():,} sizes have only "
+            f"{len(seeds):,} rows. Every seed needs every size."
+        )
 
 
 def _refuse_groups_of_seeds(others: pd.DataFrame, seeds: pd.Series) -> None:

@@ -45,7 +45,9 @@ def _table(spec: dict[str, Any], locate: Locate) -> RateTable:
     if not spec.get("bound"):
         raise ValueError(f"It lists no bound. {_LAYOUT}")
     entries = [_entry(entry, number, spec, locate) for number, entry in enumerate(spec["bound"], 1)]
-    options = {key: spec[key] for key in ("grid", "size", "epsilon", "columns", "caption") if key in spec}
+    options = {key: spec[key] for key in ("grid", "size", "epsilon", "caption") if key in spec}
+    if "columns" in spec:
+        options["columns"] = [str(column).lower() for column in spec["columns"]]
     return rate_table(entries, values=spec.get("set"), **options)
 
 
@@ -73,9 +75,8 @@ def _entry(section: Any, number: int, spec: Mapping[str, Any], locate: Locate) -
         raise ValueError(f"Bound {number} needs either a name or a formula.")
     if "formula" in entry and "form" in entry:
         raise ValueError(f"Bound {number} is a formula, and so has no form to choose.")
-    bound = (
-        bounds.get(entry["name"], entry.get("form")) if "name" in entry else bounds.parse(entry["formula"])
-    )
+    form = entry.get("form", "corrected").lower()
+    bound = bounds.get(entry["name"], form) if "name" in entry else bounds.parse(entry["formula"])
     assume = entry.get("assume", [])
     measured = _measurements(entry, number, spec, locate) if "measured" in entry else {}
     return RateEntry(
@@ -115,12 +116,18 @@ def _measurements(
                 f"Call the column {name} if they are the same, and by another name if not."
             )
 
+    def agreeing(rows: Any, settings: Mapping[str, Any]) -> Any:
+        for name in settings.keys() & set(frame) - {x, size}:
+            value = bounds.parse("x").evaluate(x=settings[name])
+            rows = rows[abs(numeric_column(rows, name) - value) <= 1e-9 * value]
+        return rows
+
     def measured(point: Mapping[str, Any]) -> Any:
-        rows = frame
-        for name, setting in (fixed | dict(point)).items():
-            if name in frame and name not in (x, size):
-                value = bounds.parse("x").evaluate(x=setting)
-                rows = rows[abs(numeric_column(rows, name) - value) <= 1e-9 * value]
+        settings = {name: value for name, value in fixed.items() if name in frame and name not in point}
+        if not len(rows := agreeing(frame, settings)):
+            wanted = ", ".join(f"{name} = {value}" for name, value in settings.items())
+            raise ValueError(f"{source['file']} has no row with {wanted}.")
+        rows = agreeing(rows, point)
         return errors_by_seed(rows, x, y, source.get("seed"), source.get("only")) if len(rows) else None
 
     return {"measured": measured, "measured_by": [name for name in axes if name in frame]}

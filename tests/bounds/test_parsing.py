@@ -78,6 +78,11 @@ def test_the_echo_keeps_a_subscript_apart_from_a_sum():
     assert bounds.parse(bound.text()).expr == bound.expr
 
 
+def test_a_chain_of_values_cannot_blow_a_formula_up():
+    with pytest.raises(ValueError, match="over 2,000 symbols"):
+        bounds.parse("a0").subs(**{f"a{i}": f"log(a{i + 1}) + a{i + 1}" for i in range(40)})
+
+
 def test_any_spelling_of_a_name_sets_it():
     bound = bounds.parse("λ C_0 ε/(1-γ)")
     assert bound.evaluate(lambda_=2, C0=3, eps=5, γ=0.5) == 60

@@ -179,7 +179,7 @@ def test_a_toml_table_sets_measured_slopes_beside_predicted_ones(cli, spec):
         ('name = "murphy"', 0),
         ('formula = "1/m"', 1),
         ('name = "corollary2"', 1),
-        ('name = "corollary2"\nform = "printed"', 0),
+        ('name = "corollary2"\nform = "Printed"', 0),
     ],
 )
 def test_a_violated_rate_sets_the_status_unless_it_is_superseded(cli, spec, bound, status):
@@ -189,7 +189,7 @@ def test_a_violated_rate_sets_the_status_unless_it_is_superseded(cli, spec, boun
     assert ("violated" in Path("rates.md").read_text()) == ("murphy" not in bound)
 
 
-@pytest.mark.parametrize(("r", "verdict"), [(1, "holds"), (2, "violated"), (3, None)])
+@pytest.mark.parametrize(("r", "verdict"), [(1, "holds"), (2, "violated")])
 def test_a_set_symbol_selects_its_runs(cli, spec, r, verdict):
     Path(spec).write_text(f'set = {{r = {r}, d = 2}}\n[[bound]]\nname = "stone"\nmeasured.file = "runs.csv"')
     assert cli("table", spec, "--json").json["rows"][0][-1] == verdict
@@ -235,6 +235,7 @@ def test_a_cell_outside_the_conditions_names_the_condition():
         ("runs.csv", "missing.csv", "missing.csv"),
         ('name = "murphy"', 'formula = "1/sqrt(n)"', "The rates are in m, and its symbols are n"),
         ('name = "murphy"', r'formula = "\frac{1}{m}"', "single quotes"),
+        ('name = "stone"', 'name = "stone"\nset = {r = 3}', "runs.csv has no row with r = 3"),
         ("$m$", r"$\tau$", "single quotes"),
         ("d = [2]", "d = [2]\nR = [1]\nSeed = [1]", "a column 'seed', and the grid a symbol Seed"),
         ("d = [2]", "d = " + "[" * 2000, "too deeply"),

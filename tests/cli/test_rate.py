@@ -83,6 +83,23 @@ def test_methods_with_seeds_of_their_own_are_not_pooled(cli, runs):
     assert "5 runs at each" in rate(cli, "--only", "method=flat", file="both.csv").out
 
 
+def test_a_selection_ignores_how_accents_and_spaces_are_encoded(cli, runs):
+    runs.assign(method="re\u0301seau\u00a0profond").to_csv("named.csv", index=False)
+
+    assert (
+        rate(cli, "--only", "method=Réseau profond", "--json", file="named.csv").json
+        == rate(cli, "--json").json
+    )
+
+
+def test_a_column_that_is_no_seed_is_refused_before_runs_are_arranged(cli):
+    pd.DataFrame({"m": range(1, 101), "seed": np.arange(100) // 2, "error": 1.0}).to_csv(
+        "runs.csv", index=False
+    )
+
+    assert "50 values of 'seed' at 100 sizes" in rate(cli).err
+
+
 def test_a_missing_error_is_inconclusive_and_named(cli, runs):
     runs.assign(error=runs["error"].mask(runs.index == 3)).to_csv("runs.csv", index=False)
 

@@ -63,6 +63,12 @@ def test_text_stays_text_in_a_page_in_markdown_and_in_the_terminal():
     assert "[bold]x[/bold] :smile:" in Table("t", ["a"], [["[bold]x[/bold] :smile:"]]).text()
 
 
+def test_a_caption_with_broken_maths_is_text_or_a_message():
+    assert r"\$5\%-10\$ and $5\%$" in Table("t", ["a"], [[1]], r"$5%-10$ and $5\%$").latex()
+    with pytest.raises(ValueError, match=r"Cannot typeset \$a\^\$"):
+        Table("t", ["a"], [[1]], "$a^$").html()
+
+
 def test_a_frame_keeps_its_integers_and_its_named_index():
     frame = pd.DataFrame({"m": [10**5, 10**6], "n": [1, 2], "error": [0.5, np.nan]}).set_index("m")
 
