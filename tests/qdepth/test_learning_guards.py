@@ -85,7 +85,8 @@ def test_a_study_reports_a_diverged_run_and_no_mean(name):
     assert not findings.figures
 
 
-def test_a_network_is_clipped_and_its_last_layer_counts_the_weights(rng):
+def test_a_network_is_clipped_and_its_last_layer_counts_the_weights():
+    rng = np.random.default_rng(0)
     rewards = np.tile([[0.0], [10.0]], (200, 1))
     logs = Trajectories.from_arrays(rng.random((200, 1)).repeat(2, axis=0), np.zeros((400, 1), int), rewards)
     model = MLP((4,), Training(updates=1))
