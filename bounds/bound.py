@@ -33,6 +33,7 @@ class Bound:
         note: Its other hypotheses, what was repaired, and whether it is proved here.
         constants: The symbols that stand for constants which the source leaves unknown.
         superseded: Whether this is a printed form that has a corrected one.
+        empirical: Whether this is a conclusion from experiments, which may fail to reproduce.
         stages: The symbol that counts the stages, if any.
         notation: What each symbol means. It covers both forms, so both take the same values.
         given: The values that `subs` has put in so far.
@@ -48,6 +49,7 @@ class Bound:
     note: str = ""
     constants: tuple[str, ...] = ()
     superseded: bool = False
+    empirical: bool = False
     stages: str | None = None
     notation: Mapping[str, str] = field(default_factory=dict, compare=False)
     given: Mapping[str, Any] = field(default_factory=dict, compare=False)

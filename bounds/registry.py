@@ -6,10 +6,11 @@ from difflib import get_close_matches
 from functools import cache
 
 from bounds.bound import Bound
-from bounds.statements import approximation, explicit, learning, off_policy, premises
+from bounds.statements import approximation, experiments, explicit, learning, off_policy, premises
 from bounds.statements.letters import Forms
 
 _ENTRIES = approximation.ENTRIES | learning.ENTRIES | premises.ENTRIES | off_policy.ENTRIES | explicit.ENTRIES
+_ENTRIES |= experiments.ENTRIES
 
 
 def _key(name: str) -> str:

@@ -24,6 +24,9 @@ from verify.verdict import REPORT_BUDGET, Verdict, share_budget
 from verify.workers import as_finished
 
 LIBRARIES = ("qdepth", "numpy", "scipy", "sympy", "numba", "torch", "pandas", "matplotlib")
+STANDING = "Statements as they stand"
+SUPERSEDED = "Printed forms that have a correction"
+EMPIRICAL = "Findings of experiments"
 
 
 @dataclass(frozen=True)
@@ -61,8 +64,8 @@ class Report:
 
     @property
     def failures(self) -> list[Claim]:
-        """The violated claims, but for printed forms that are known to be wrong."""
-        return [c for _, c in self.claims if c.verdict == "violated" and not c.bound.superseded]
+        """The violated claims, but for printed forms that are known to be wrong, and experiments' findings."""
+        return [c for _, c in self.claims if c.verdict == "violated" and _group(c) == STANDING]
 
     def table(self) -> Table:
         """A row for each verdict."""
@@ -71,12 +74,13 @@ class Report:
 
     def summary(self) -> str:
         """The verdicts counted, in a sentence or two."""
-        current = [claim.verdict for _, claim in self.claims if not claim.bound.superseded]
-        printed = [claim.verdict for _, claim in self.claims if claim.bound.superseded]
         controls = [
             str(control.verdict) for section in self.sections for control in section.findings.controls
         ]
-        groups = {"Statements as they stand": current, "Printed forms that have a correction": printed}
+        groups = {
+            g: [c.verdict for _, c in self.claims if _group(c) == g]
+            for g in (STANDING, SUPERSEDED, EMPIRICAL)
+        }
         sentences = [f"{label}: {_count(verdicts)}." for label, verdicts in groups.items() if verdicts]
         if controls:
             sentences.append(
@@ -183,6 +187,10 @@ def _controlled(findings: Findings) -> list[Verdict]:
         else v
         for v in (claim.verdict for claim in findings.claims)
     ]
+
+
+def _group(claim: Claim) -> str:
+    return EMPIRICAL if claim.bound.empirical else SUPERSEDED if claim.bound.superseded else STANDING
 
 
 def _count(verdicts: Sequence[Verdict]) -> str:

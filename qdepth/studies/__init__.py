@@ -12,15 +12,19 @@ from pathlib import Path
 
 from verify import Study
 
-# The report follows the papers: approximation, then Q-learning, then evaluation.
-ORDER = ("theorem2", "figure3", "figure4", "theorem3", "depth", "lemma", "theorem", "corollary", "figure", "")
+# The report follows the papers: approximation, then Q-learning, its experiments, and evaluation. `beer`
+# and `recommender` come before their figures, because one large sweep keeps more cores busy than many small.
+ORDER = (
+    *("theorem2", "figure3", "figure4", "theorem3", "depth", "lemma", "theorem", "corollary", "figure5"),
+    *("beer", "figure([6-9]|1[0-3])", "recommender", "figure", ""),
+)
 
 
 def names() -> list[str]:
     """The names of the built-in studies, in the order of the report."""
 
     def place(name: str) -> tuple[int, str]:
-        return next(i for i, start in enumerate(ORDER) if name.startswith(start)), re.sub(r"\d+", _pad, name)
+        return next(i for i, start in enumerate(ORDER) if re.match(start, name)), re.sub(r"\d+", _pad, name)
 
     return sorted((m.name for m in pkgutil.iter_modules(__path__) if not m.name.startswith("_")), key=place)
 

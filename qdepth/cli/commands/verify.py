@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from qdepth.cli.output import Device, Json, Seed, print_json
-from qdepth.cli.running import STORE, Jobs, Scale, ScaleOption, Scheduler, make_run
+from qdepth.cli.running import REPORT, STORE, Jobs, Scale, ScaleOption, Scheduler, announce, make_run
 
 STUDIES = "Names of studies, your own .py files, `default` (the short ones) or `all`."
 
@@ -12,7 +12,7 @@ STUDIES = "Names of studies, your own .py files, `default` (the short ones) or `
 def command(
     names: Annotated[list[str] | None, typer.Argument(metavar="[STUDY]...", help=STUDIES)] = None,
     scale: ScaleOption = Scale.quick,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the report goes.")] = Path("report"),
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the report goes.")] = REPORT,
     seed: Seed = 0,
     jobs: Jobs = None,
     scheduler: Scheduler = None,
@@ -33,7 +33,9 @@ def command(
         return print_json(table.to_dict()) if as_json else print(table)
     chosen = studies.select(names or ())
     out.mkdir(parents=True, exist_ok=True)
-    report = verify.run_studies(chosen, make_run(scale, seed, jobs, scheduler, device, out / STORE))
+    run = make_run(scale, seed, jobs, scheduler, device, out / STORE)
+    announce(chosen, run)
+    report = verify.run_studies(chosen, run)
     page = report.save(out)
     if as_json:
         print_json({**report.to_dict(), "report": str(page)})

@@ -100,7 +100,7 @@ def train(
     run = {"task": task.describe(), "settings": asdict(settings), "seeds": chosen}
     saved = _resume(checkpoint, run)
     if "curve" not in saved or "learner" in saved:
-        with _quick_arithmetic():
+        with quick_arithmetic():
             saved = _train(Learner(task, settings, chosen, device), run, saved, checkpoint)
     return Learned(task, settings, chosen, pd.DataFrame(saved["curve"]), saved["best"])
 
@@ -176,7 +176,7 @@ def _resume(path: StrPath | None, run: dict[str, Any]) -> dict[str, Any]:
 
 
 @contextmanager
-def _quick_arithmetic() -> Iterator[None]:
+def quick_arithmetic() -> Iterator[None]:
     """One thread, as the products are small, and no subnormal numbers, which dead units' moments become.
 
     Overflow is silent here, and is reported as divergence.

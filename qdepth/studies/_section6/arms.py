@@ -22,7 +22,7 @@ AGENTS = {
     "expected": "DQN-e",
     "myopic": "Myopic",
     "slateq": "SlateQ",
-    "slateq_budget": "SlateQ with the budget observed",
+    "slateq_budget": "SlateQ, budget observed",
 }
 
 
@@ -55,9 +55,14 @@ class Arm:
         return "1 wide layer" if self.wide else f"{self.depth} layer{'s' * (self.depth > 1)}"
 
     @property
+    def agent_name(self) -> str:
+        """As the paper writes it."""
+        return AGENTS[self.agent]
+
+    @property
     def label(self) -> str:
         """Its agent and network, in words."""
-        return f"{AGENTS[self.agent]}, {self.layers}{', samples used once' * self.once}"
+        return f"{self.agent_name}, {self.layers}{', samples used once' * self.once}"
 
     @property
     def tuned_on(self) -> "Arm":

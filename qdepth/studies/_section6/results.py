@@ -1,0 +1,89 @@
+"""The numbers that are read off learning curves. Whatever is chosen is chosen on the validation games."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.special import stdtrit
+
+import verify
+from qdepth.studies._section6.arms import RECOMMENDER, Arm
+from verify.verdict import ONE_SIDED_LEVEL
+
+Array = NDArray[np.float64]
+
+NEAR_BASE_STOCK = 1.15
+ABOVE_MYOPIC = 1.10
+"""The levels whose first crossing counts as having learned: cost over base stock's, watch time over Myopic's."""
+
+
+class Results:
+    """The tables of `training.measure`. Each array has a row for each seed, and NaN for one that diverged."""
+
+    def __init__(self, measured: verify.Measurements) -> None:
+        self.pilots = measured["pilots"]
+        self._runs = {name: rows.sort_values("seed") for name, rows in measured["runs"].groupby("arm")}
+        self._curves = dict(iter(measured["curves"].groupby("arm")))
+        self.scale, self.seeds = str(measured["runs"]["scale"].iloc[0]), measured["runs"]["seed"].nunique()
+
+    def runs(self, arm: Arm) -> pd.DataFrame:
+        """Its rate, parameters, updates and baselines."""
+        if arm.name not in self._runs or arm.name not in self._curves:
+            raise ValueError(f"These results lack the runs of {arm.name}.")
+        return self._runs[arm.name]
+
+    def baseline(self, arm: Arm, name: str) -> Array:
+        """A fixed rule's score on the arm's test games."""
+        return self.runs(arm)[name].to_numpy(float)
+
+    def curve(self, arm: Arm, games: str = "test") -> tuple[Array, Array]:
+        """The samples played by each evaluation, and the scores, shape (seeds, evaluations)."""
+        seeds = len(self.runs(arm))
+        samples, scores = verify.by_seed(self._curves[arm.name], "transitions", games)
+        if len(scores) != seeds:
+            raise ValueError(f"These results have {len(scores)} curves of {arm.name} for {seeds} runs.")
+        return samples, np.where(np.isnan(scores).any(axis=1, keepdims=True), np.nan, scores)
+
+    def diverged(self, arm: Arm) -> NDArray[np.bool_]:
+        """Which seeds did."""
+        return np.isnan(self.start(arm))
+
+    def start(self, arm: Arm) -> Array:
+        """The test score before training."""
+        return self.curve(arm)[1][:, 0]
+
+    def best(self, arm: Arm) -> Array:
+        """The test score of the checkpoint that did best on validation."""
+        return self.segment(arm, 0)
+
+    def segment(self, arm: Arm, share: float = 1 / 3) -> Array:
+        """The geometric mean test score over the best stretch of that share of the training."""
+        validation, test = (np.log(self.curve(arm, games)[1]) for games in ("validation", "test"))
+        length = max(round(share * (test.shape[1] - 1)), 1)
+        validation, test = (
+            np.lib.stride_tricks.sliding_window_view(logs, length, axis=1).mean(axis=2)
+            for logs in (validation, test)
+        )
+        chosen = np.argmin(-validation if arm.problem == RECOMMENDER else validation, axis=1)
+        return np.exp(test[np.arange(len(test)), chosen])
+
+    def reached(self, arm: Arm) -> NDArray[np.bool_]:
+        """Whether each evaluation is at the level that counts as having learned."""
+        test = self.curve(arm)[1]
+        if arm.problem == RECOMMENDER:
+            return test >= ABOVE_MYOPIC * self.baseline(arm, "myopic")[:, None]
+        return test <= NEAR_BASE_STOCK * self.baseline(arm, "base_stock")[:, None]
+
+    def samples(self, arm: Arm) -> Array:
+        """The samples played until training first reached that level, or all of them if it never did."""
+        played, reached = self.curve(arm)[0][1:], self.reached(arm)[:, 1:]
+        first = np.where(reached.any(axis=1), played[reached.argmax(axis=1)], played[-1])
+        return np.where(self.diverged(arm), np.nan, first)
+
+
+def geometric_mean(values: Array) -> verify.Interval | None:
+    """With its 95% t interval, over the seeds that did not diverge. None if fewer than two are left."""
+    logs = np.log(values[~np.isnan(values)])
+    if len(logs) < 2:
+        return None
+    half = stdtrit(len(logs) - 1, 1 - ONE_SIDED_LEVEL) * logs.std(ddof=1) / np.sqrt(len(logs))
+    return verify.Interval(*np.exp(logs.mean() + np.array([-half, half, 0])).tolist())

@@ -1,0 +1,25 @@
+"""Lin et al., Figure 10: plain and shaped rewards."""
+
+from qdepth.studies._section6.arms import arms
+from qdepth.studies._section6.comparisons import Comparison, beats
+from qdepth.studies._section6.experiment import Experiment
+from qdepth.studies._section6.panels import Curves
+
+PLAIN, SHAPED = (arms("basic", reward, 1, 4) for reward in ("plain", "shaped"))
+
+STUDY = Experiment(
+    "figure10",
+    "Figure 10: plain and shaped rewards",
+    "The retailer's own costs (DQN) and the shaped reward (SRDQN), in the basic case.",
+    [Curves(plain.layers, [plain, shaped]) for plain, shaped in zip(PLAIN, SHAPED, strict=True)],
+    [
+        beats("reward_matters", SHAPED[1], PLAIN[1]),
+        Comparison(
+            "reward_matters",
+            "basic case: cost, DQN, 1 layer / SRDQN, 1 layer",
+            PLAIN[0],
+            SHAPED[0],
+            limit=1.05,
+        ),
+    ],
+).study()

@@ -1,0 +1,20 @@
+"""Lin et al., Figure 6: depth in the beer game."""
+
+from qdepth.studies._section6.arms import arms
+from qdepth.studies._section6.comparisons import Comparison, beats
+from qdepth.studies._section6.experiment import Experiment
+from qdepth.studies._section6.panels import Curves
+
+SHALLOW, DEEP = arms("basic", "shaped", 1, 4)
+
+STUDY = Experiment(
+    "figure6",
+    "Figure 6: depth in the beer game",
+    "SRDQN as the retailer in the basic case, among base-stock players.",
+    [Curves("basic case", [SHALLOW, DEEP])],
+    [
+        beats("depth_helps", DEEP, SHALLOW),
+        beats("fewer_samples", DEEP, SHALLOW, "samples"),
+        Comparison("near_optimal", "basic case: cost, 4 layers / base stock", DEEP, "base_stock", limit=1.1),
+    ],
+).study()

@@ -1,0 +1,29 @@
+"""Lin et al., Figure 8: depth with the demand of three items."""
+
+from qdepth.studies._section6.arms import ITEMS, PROBLEMS, arms
+from qdepth.studies._section6.comparisons import Comparison, beats
+from qdepth.studies._section6.experiment import Experiment
+from qdepth.studies._section6.panels import Curves
+
+PAIRS = [arms(item, "shaped", 1, 3) for item in ITEMS]
+
+STUDY = Experiment(
+    "figure8",
+    "Figure 8: depth with the demand of three items",
+    "SRDQN with demand resampled from each item's frequencies.",
+    [Curves(PROBLEMS[shallow.problem], [shallow, deep]) for shallow, deep in PAIRS],
+    [
+        *(beats("depth_helps", deep, shallow) for shallow, deep in PAIRS),
+        *(beats("fewer_samples", deep, shallow, "samples") for shallow, deep in PAIRS),
+        *(
+            Comparison(
+                "near_optimal",
+                f"{PROBLEMS[deep.problem]}: cost, 3 layers / base stock",
+                deep,
+                "base_stock",
+                limit=1.1,
+            )
+            for _, deep in PAIRS
+        ),
+    ],
+).study()

@@ -1,0 +1,21 @@
+"""Every run of Figures 14 to 18, with depth at an equal number of parameters, and SlateQ."""
+
+from qdepth.studies._section6.arms import RECOMMENDER, RECOMMENDER_ARMS, Arm
+from qdepth.studies._section6.comparisons import beats
+from qdepth.studies._section6.experiment import Experiment
+from qdepth.studies._section6.panels import Curves
+
+WIDE, DEEP = (Arm(RECOMMENDER, "expected", 3, wide=wide) for wide in (True, False))
+SLATEQ = [Arm(RECOMMENDER, agent, 3) for agent in ("slateq", "slateq_budget")]
+
+STUDY = Experiment(
+    "recommender",
+    "The recommender: every run, depth at equal size, and SlateQ",
+    "Left: DQN-e with one hidden layer, widened to the parameters of three. Right: SlateQ, which the paper does not use.",
+    [
+        Curves("equal size", [WIDE, DEEP], ["random", "myopic"]),
+        Curves("SlateQ", SLATEQ, ["myopic", "far_sighted"]),
+    ],
+    [beats("depth_helps", DEEP, WIDE)],
+    more=RECOMMENDER_ARMS,
+).study()
