@@ -19,7 +19,7 @@ def two_layer(target: PiecewiseConstant, ramp: float) -> Construction:
     if not isinstance(target, PiecewiseConstant):
         raise ValueError(
             f"two_layer takes a PiecewiseConstant; got {type(target).__name__}. "
-            "For smooth pieces use approx.deep or approx.fit."
+            "Wrap a grid of values in approx.PiecewiseConstant; for smooth pieces use approx.deep or fit."
         )
     N, d, s = target.n_cells, target.dimension, target.sparsity
     tau = _checked_ramp(ramp, N, d)

@@ -13,7 +13,12 @@ from .targets import Target
 class Construction(ReluNetwork):
     """A `ReluNetwork` with its target, its norm and the width of its ramps.
 
-    Export uses them to judge a loss of precision. The values come from the weights alone.
+    The values come from the weights alone. Export judges a loss of precision by the rest.
+
+    Attributes:
+        target: The function that it approximates.
+        p: The norm that it was built for; 2 for `two_layer`.
+        ramp: The width of the strip below each face in which it may be far from the target.
     """
 
     target: Target
@@ -23,16 +28,24 @@ class Construction(ReluNetwork):
 
 def norm_exponent(p: Any) -> float:
     """`p` as a float, if it names an L^p norm."""
-    if not isinstance(p, Real) or not float(p) >= 1:
+    if not isinstance(p, Real) or not _as_float(p) >= 1:
         raise ValueError(f"p must be a number of at least 1, or infinity; got {p!r}.")
-    return float(p)
+    return _as_float(p)
 
 
 def positive_number(value: Any, name: str) -> float:
     """`value` as a float, if it is positive and finite."""
-    if not isinstance(value, Real) or not 0 < float(value) < math.inf:
+    if not isinstance(value, Real) or not 0 < _as_float(value) < math.inf:
         raise ValueError(f"{name} must be a positive, finite number; got {value!r}.")
     return float(value)
+
+
+def _as_float(value: Any) -> float:
+    """`float`, but a whole number or a fraction beyond its range is infinite."""
+    try:
+        return float(value)
+    except OverflowError:
+        return math.inf if value > 0 else -math.inf
 
 
 def require_target(target: Any) -> None:

@@ -17,6 +17,8 @@ Interval = Any
 Known = dict[sympy.Expr, Interval]
 MAX_BOXES = 256
 """Cubes are cut into boxes, which tightens an enclosure, as long as there are at most this many in all."""
+MAX_NODES = 5000
+"""Derivatives can grow exponentially with their order. Those of a piece are given up past this many nodes."""
 OPERATION_ERROR = iv.mpf([-(2.0**-50), 2.0**-50])
 """The relative error allowed to a float64 operation or library function, for each argument: 4 to 8 ulps."""
 
@@ -93,9 +95,12 @@ def _operation(
 @lru_cache(maxsize=256)
 def _gradients(piece: sympy.Expr, order: int, d: int) -> list[list[sympy.Expr]]:
     x, derivatives = coordinates(d), {piece}
-    for _ in range(order):
-        derivatives = {f.diff(symbol) for f in derivatives for symbol in x}
-    return [[f.diff(symbol) for symbol in x] for f in derivatives]
+    for _ in range(order + 1):
+        if sum(1 for f in derivatives for _ in sympy.preorder_traversal(f)) > MAX_NODES:
+            raise NotEnclosed
+        gradients = [[f.diff(symbol) for symbol in x] for f in derivatives]
+        derivatives = set(itertools.chain(*gradients))
+    return gradients
 
 
 def _largest(target: Target, quantity: Callable[[sympy.Expr, Known], Interval]) -> float | None:

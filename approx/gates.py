@@ -12,8 +12,8 @@ from scipy import sparse
 from .calculus import pad
 from .construction import positive_number
 from .folding import Circuit, chord_gap, pieces_for, signed_product, signed_squares
-from .layer import MAX_SIZE, Array, Layer, real_array, whole_number
-from .network import ReluNetwork
+from .layer import MAX_SIZE, Array, Layer, real_array, require_size, whole_number
+from .network import MAX_LAYERS, ReluNetwork
 
 # What float64 can add to a gate whose values are at most 1: 25 folds, each with a few roundings of 2^-53.
 ROUNDING = 2.0**-45
@@ -46,7 +46,9 @@ class Gate(ReluNetwork):
 
 def identity(dimension: int = 1, depth: int = 1) -> Gate:
     """x itself, for any real x, through `depth` hidden layers."""
-    copy = ReluNetwork([Layer.identity(whole_number(dimension, "dimension", 1, MAX_SIZE))])
+    whole_number(dimension, "dimension", 1, MAX_SIZE)
+    require_size(2 * dimension * (whole_number(depth, "depth", 0, MAX_LAYERS - 1) + 1), "This identity")
+    copy = ReluNetwork([Layer.identity(dimension)])
     return Gate(pad(copy, depth).layers, formula="x", error_bound=0.0)
 
 

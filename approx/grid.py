@@ -3,7 +3,7 @@
 The faces are the floats nearest to k/N. Cubes are half-open, except that 1 belongs to the last.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -17,8 +17,13 @@ MAX_DIMENSION = 64
 MAX_SIDE = 10**9
 
 
-def cell_indices(keys: Iterable[Any], n_cells: int, dimension: int | None) -> Indices:
+def cell_indices(keys: Mapping[Any, Any], n_cells: int, dimension: int | None) -> Indices:
     """The keys of a dict of cells as an array of shape (s, d). In one dimension a key may be a bare int."""
+    if not isinstance(keys, Mapping):
+        raise ValueError(
+            f"Give a dict by cell, such as {{(0, 1): f}}; got {type(keys).__name__}. "
+            "For the same on every cube of an N × N grid, pass dict.fromkeys(np.ndindex(N, N), f)."
+        )
     rows = [key if isinstance(key, tuple) else (key,) for key in keys]
     if dimension is None and not rows:
         raise ValueError("With no cells the dimension is unknown; pass dimension=d.")
@@ -32,6 +37,11 @@ def cell_indices(keys: Iterable[Any], n_cells: int, dimension: int | None) -> In
     if len(np.unique(row_keys(cells))) < len(cells):
         raise ValueError("A cell is given twice, once as k and once as (k,).")
     return cells
+
+
+def point_name(point: Array) -> str:
+    """A point as messages write it."""
+    return f"x = ({', '.join(f'{c:.6g}' for c in point)})"
 
 
 def row_keys(cells: Indices) -> NDArray[np.void]:

@@ -143,7 +143,10 @@ class ReluNetwork:
         return to_torch(*self._in_precision(dtype, tol), sparse)
 
     def draw(self, path: StrPath | None = None) -> Figure:
-        """A matplotlib figure of a small network's wiring and function, saved if given a `path`."""
+        """A matplotlib figure of the wiring, if that is small, and of a function of one or two variables.
+
+        It is saved if given a `path` that ends in .pdf, .png or .svg.
+        """
         from .drawing import draw
 
         return draw(self, path)

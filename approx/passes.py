@@ -1,5 +1,6 @@
 """The two reference passes through a list of layers: in float64, and in exact rational arithmetic."""
 
+import math
 from collections.abc import Sequence
 from fractions import Fraction
 
@@ -45,27 +46,34 @@ def tile_points(layers: Sequence[Layer]) -> int:
 
 
 def rational_pass(layers: Sequence[Layer], points: Sequence[Sequence[Fraction]]) -> list[list[Fraction]]:
-    """The outputs at each point with no rounding at all: every float64 weight is a rational number."""
-    values = [dict(enumerate(point)) for point in points]
+    """The outputs at each point with no rounding at all: every float64 weight is a rational number.
+
+    A point is held as whole numbers over one denominator, its last entry, so no sum is ever reduced.
+    """
+    values = []
+    for point in points:
+        denominator = math.lcm(*(x.denominator for x in point))
+        values.append(dict(enumerate([*(int(x * denominator) for x in point), denominator])))
     for position, layer in enumerate(layers):
-        values = _rational_layer(layer, values)
+        values = _whole_layer(layer, values)
         if position < len(layers) - 1:
             values = [{unit: value for unit, value in sums.items() if value > 0} for sums in values]
-    return [[sums.get(unit, Fraction(0)) for unit in range(layers[-1].n_outputs)] for sums in values]
+    n = layers[-1].n_outputs
+    return [[Fraction(sums.get(unit, 0), sums[n]) for unit in range(n)] for sums in values]
 
 
-def _rational_layer(layer: Layer, points: list[dict[int, Fraction]]) -> list[dict[int, Fraction]]:
-    """Pre-activations by unit, visiting only the weights that leave a live unit."""
-    by_source = layer.weight.tocsc()
-    starts, targets, weights = by_source.indptr.tolist(), by_source.indices.tolist(), by_source.data.tolist()
-    exact = {weight: Fraction(weight) for weight in set(weights)}
-    biases = {unit: Fraction(bias) for unit, bias in enumerate(layer.bias.tolist()) if bias}
+def _whole_layer(layer: Layer, points: list[dict[int, int]]) -> list[dict[int, int]]:
+    """Pre-activations by unit, scaled to whole numbers. Only weights that leave a live unit are visited."""
+    by_source = layer._homogeneous.tocsc()
+    starts, targets = by_source.indptr.tolist(), by_source.indices.tolist()
+    ratios = [weight.as_integer_ratio() for weight in by_source.data.tolist()]
+    scale = max(power_of_two for _, power_of_two in ratios)
+    weights = [numerator * (scale // power_of_two) for numerator, power_of_two in ratios]
     results = []
     for live in points:
-        sums = dict(biases)
+        sums: dict[int, int] = {}
         for source, value in live.items():
             for entry in range(starts[source], starts[source + 1]):
-                term, target = exact[weights[entry]] * value, targets[entry]
-                sums[target] = sums[target] + term if target in sums else term
+                sums[targets[entry]] = sums.get(targets[entry], 0) + weights[entry] * value
         results.append(sums)
     return results

@@ -12,10 +12,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .grid import MAX_DIMENSION, MAX_SIDE, Indices, cell_indices, cell_of, row_keys
-from .layer import Array, as_points, real_array, whole_number
+from .grid import MAX_SIDE, Indices, cell_indices, cell_of, point_name, row_keys
+from .layer import MAX_SIZE, Array, as_points, real_array, whole_number
 
 Piece = Callable[[Array], ArrayLike]
+
+MAX_VALUES = 50_000_000
+_HOW = "A piece takes all the points as rows and gives a value for each, as in lambda x: np.sin(x[:, 0])."
 
 
 class Target(ABC):
@@ -63,17 +66,9 @@ class Target(ABC):
         rows = np.minimum(np.searchsorted(known, keys), self.sparsity - 1)
         return np.where((known[rows] == keys) & np.all((points >= 0) & (points <= 1), axis=1), rows, -1)
 
+    @abstractmethod
     def __call__(self, x: ArrayLike) -> Array:
         """The values at points of shape (k, d)."""
-        points = self._points(x)
-        rows = self.locate(points)
-        order = np.argsort(rows, kind="stable")
-        present, starts = np.unique(rows[order], return_index=True)
-        values = np.zeros(len(points))
-        for row, members in zip(present, np.split(order, starts)[1:], strict=True):
-            if row >= 0:
-                values[members] = self.on_cell(row, points[members])
-        return values
 
     def _points(self, x: ArrayLike) -> Array:
         points = as_points(x, self.dimension)
@@ -106,9 +101,19 @@ class PiecewiseConstant(Target):
             array = np.asarray(values)
         except ValueError:
             raise ValueError("The grid is ragged: its rows differ in length.") from None
+        if len(set(array.shape)) != 1 or not array.size:
+            raise ValueError(f"A grid needs the same number of cells on each axis; got shape {array.shape}.")
+        if array.size > MAX_VALUES:
+            raise ValueError(
+                f"The grid holds {array.size:,} values; the limit is {MAX_VALUES:,}. "
+                "List only the nonzero cells, with PiecewiseConstant.from_cells or in a TOML file."
+            )
+        if (s := np.count_nonzero(array)) * array.ndim > MAX_SIZE:
+            raise ValueError(
+                f"The grid has {s:,} nonzero values; in dimension {array.ndim} the limit is "
+                f"{MAX_SIZE // array.ndim:,}. Use a coarser grid."
+            )
         grid = real_array(array, "The values of a grid")
-        if len(set(grid.shape)) != 1 or not grid.size or grid.ndim > MAX_DIMENSION:
-            raise ValueError(f"A grid needs the same number of cells on each axis; got shape {grid.shape}.")
         self._fill(len(grid), np.argwhere(grid), grid[grid != 0])
 
     @classmethod
@@ -155,7 +160,8 @@ class PiecewiseSmooth(Target):
     """One smooth piece on each of the given cubes, and 0 on the others.
 
     A piece is a number, a sympy expression in x1, ..., xd (or x, y, z), or a callable from points of
-    shape (k, d) to k values. Pieces take global coordinates.
+    shape (k, d) to k values. Pieces take global coordinates. For one function `f` on a whole N × N grid,
+    with jumps only on its faces, pass `dict.fromkeys(np.ndindex(N, N), f)`.
 
     Attributes:
         pieces: The piece on each of `cells`, as it was given.
@@ -163,9 +169,12 @@ class PiecewiseSmooth(Target):
 
     def __init__(self, n_cells: int, pieces: Mapping[Any, Any], *, dimension: int | None = None) -> None:
         N = whole_number(n_cells, "N", 1, MAX_SIDE)
-        given = list(pieces.values())
-        self.pieces = tuple(given[j] for j in self._keep(N, cell_indices(pieces, N, dimension)))
-        self._functions = [self._function(row) for row in range(self.sparsity)]
+        order, given = self._keep(N, cell_indices(pieces, N, dimension)), list(pieces.values())
+        self.pieces = tuple(given[j] for j in order)
+        # Cubes that were given the same object share one function, which is called once for them all.
+        firsts: dict[int, int] = {}
+        self._first_row = np.array([firsts.setdefault(id(f), row) for row, f in enumerate(self.pieces)], int)
+        self._functions = {row: self._function(row) for row in firsts.values()}
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Compiled expressions cannot be pickled, so they are made again.
@@ -173,21 +182,38 @@ class PiecewiseSmooth(Target):
         return partial(PiecewiseSmooth, dimension=self.dimension), (self.n_cells, pieces)
 
     def on_cell(self, row: int, x: Array) -> Array:
-        name = f"The piece on {self.cell_name(row)}"
+        return self._values(np.broadcast_to(row, len(x)), x) if len(x) else np.empty(0)
+
+    def __call__(self, x: ArrayLike) -> Array:
+        """The values at points of shape (k, d)."""
+        points = self._points(x)
+        rows, values = self.locate(points), np.zeros(len(points))
+        inside = np.flatnonzero(rows >= 0)
+        groups = self._first_row[rows[inside]]
+        order = np.argsort(groups, kind="stable")
+        for members in np.split(inside[order], np.flatnonzero(np.diff(groups[order], prepend=-1)))[1:]:
+            values[members] = self._values(rows[members], points[members])
+        return values
+
+    def _values(self, rows: Indices, x: Array) -> Array:
+        """The values at points of cubes that share their piece. Point i lies in `cells[rows[i]]`."""
+        cell = self.cell_name(rows[0])
         try:
             with np.errstate(all="ignore"):
-                result = self._functions[row](x.copy())
+                result = self._functions[self._first_row[rows[0]]](x.copy())
         except (ArithmeticError, IndexError, NameError, TypeError, ValueError) as error:
             raise ValueError(
-                f"{name} failed on an array of points of shape {x.shape}, one a row: {error}"
+                f"The piece on {cell} failed on an array of points of shape {x.shape}: {error}. {_HOW}"
             ) from error
-        values = real_array(result, f"The values on {self.cell_name(row)}")
+        values = real_array(result, f"The values on {cell}")
         if values.shape not in ((), (len(x),), (len(x), 1)):
-            raise ValueError(f"{name} gave shape {values.shape} for {len(x)} points; it must give one each.")
+            raise ValueError(f"The piece on {cell} gave shape {values.shape} for {len(x)} points. {_HOW}")
         values = np.broadcast_to(values.ravel(), len(x))
         if (bad := np.flatnonzero(~np.isfinite(values))).size:
             shown = "NaN" if np.isnan(values[bad[0]]) else "infinite"
-            raise ValueError(f"{name} is {shown} at x = ({', '.join(f'{c:.6g}' for c in x[bad[0]])}).")
+            raise ValueError(
+                f"The piece on {self.cell_name(rows[bad[0]])} is {shown} at {point_name(x[bad[0]])}."
+            )
         return values
 
     def _function(self, row: int) -> Piece:

@@ -51,14 +51,19 @@ def confirm(net: approx.ReluNetwork, target: approx.Target, p: float, above: flo
         if (lower := mass ** (1 / p) * (1 - ROUNDING)) > above:
             return Confirmation(lower, "proved")
     rng, count = np.random.default_rng(0), 8
+    (means, variances), noisy = np.zeros((2, len(parts))), np.arange(len(parts))
     while True:
-        masses = np.array([_sampled_masses(net, target, p, box, count, rng) for box, _ in parts])
-        mass, noise = masses.mean(axis=1).sum(), np.sqrt(masses.var(axis=1, ddof=1).sum() / count)
+        masses = np.array([_sampled_masses(net, target, p, parts[j][0], count, rng) for j in noisy])
+        means[noisy], variances[noisy] = masses.mean(axis=1), masses.var(axis=1, ddof=1) / count
+        mass, noise = means.sum(), np.sqrt(variances.sum())
         low, high = (max(mass + side * STANDARD_ERRORS * noise, 0) ** (1 / p) for side in (-1, 1))
         if low * (1 - ROUNDING) > above:
             return Confirmation(float(low), "sampled")
         count *= 4
-        if (high <= above and count > 32) or count * len(parts) * (net.nonzeros + 100) > MAX_PRODUCTS:
+        # Every part gets a second look. After that, most are too thin or too even to need more points.
+        if count > 32:
+            noisy = np.flatnonzero(variances >= variances.mean() / 16)
+        if (high <= above and count > 32) or count * len(noisy) * (net.nonzeros + 100) > MAX_PRODUCTS:
             return None
 
 

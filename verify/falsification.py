@@ -29,6 +29,8 @@ Builder = Callable[..., approx.ReluNetwork]
 MAX_EXAMPLES = 1_000_000
 SHRINKING_CASES = 150
 """How many more cases are measured once one has failed."""
+MAX_REFUSALS = 25
+"""A construction that refuses this many cases before it builds any has a setting that it cannot use."""
 ROUNDING = 1e-12
 """An error may pass its bound by this share of the target's size: stored weights are rounded too."""
 ROUGH, FINE = 0.05, 0.002
@@ -204,12 +206,16 @@ class _Search:
     bound: Claimed
     construction: Builder
     trials: dict[str, _Trial] = field(default_factory=dict)
+    kept: list[Case] = field(default_factory=list)
+    has_built: bool = False
     first_refusal: str = ""
     most_trials: float = math.inf
 
     def admits(self, case: Case) -> bool:
         if len(self.trials) >= self.most_trials and case.code() not in self.trials:
             return False
+        if len(self.trials) >= MAX_REFUSALS and not self.has_built:
+            raise Unsatisfiable
         return self._trial(case).outcome != "skipped"
 
     def refutes(self, case: Case, exactly: bool) -> bool:
@@ -239,6 +245,8 @@ class _Search:
 
     def _trial(self, case: Case) -> _Trial:
         if (key := case.code()) not in self.trials:
+            # A key may hold a function's address, which another would take if this one were freed.
+            self.kept.append(case)
             self.trials[key] = self._measure(case)
         return self.trials[key]
 
@@ -249,6 +257,7 @@ class _Search:
             net = case.call(self.construction)
             if not isinstance(net, approx.ReluNetwork):
                 raise TypeError(f"The construction must return a ReluNetwork; got {type(net).__name__}.")
+            self.has_built = True
             if isinstance(self.bound, bounds.Bound):
                 claimed = float(self.bound.evaluate(**case.symbols(self.bound.free, net)))
             else:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ..grid import point_name
 from ..polynomials import CHUNK_POINTS, Mesh
 from ..targets import Target
 
@@ -31,9 +32,8 @@ def refuse_jumps(mesh: Mesh, cell: int, least: float) -> None:
         at_a, at_b = np.where(left, at_a, there), np.where(left, there, at_b)
     if (found := np.flatnonzero(np.abs(at_b - at_a) > np.maximum(least, first / 2))).size:
         raise ValueError(
-            f"The piece on {target.cell_name(row)} has a jump or a pole near "
-            f"x = ({', '.join(f'{c:.6g}' for c in a[found[0]])}). Pieces must be continuous: "
-            "choose N so that jumps lie on faces of the grid."
+            f"The piece on {target.cell_name(row)} has a jump or a pole near {point_name(a[found[0]])}. "
+            "Pieces must be continuous: choose N so that jumps lie on faces of the grid."
         )
 
 

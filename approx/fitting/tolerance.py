@@ -15,7 +15,7 @@ from ..targets import PiecewiseConstant, Target
 from .design import Design
 from .jumps import refuse_jumps, refuse_steps
 from .medians import hide_ramps
-from .search import HARMLESS_JUMP, Unresolved, smallest_design
+from .search import HARMLESS_JUMP, MAX_SAMPLES, Unresolved, smallest_design
 
 ATTEMPTS = 12
 ROUNDING_FLOOR = 1e-13
@@ -89,11 +89,13 @@ def _fit_smooth(target: Target, tol: float, p: float, norm: float) -> Constructi
     """Search within a budget of predicted error, measure the result, and correct the budget."""
     mesh = cubes = Mesh(target, (1,) * target.dimension)
     if tol < ROUNDING_FLOOR * norm:
-        raise ValueError(
+        message = (
             f"The tolerance {tol:g} is below what float64 can resolve: the target's norm is {norm:.2g}, "
-            f"and the least tolerance is {ROUNDING_FLOOR:g} times that. If a piece has a pole, look at "
-            f"{target.cell_name(_worst_cube(target, None))}."
+            f"and the least tolerance is {ROUNDING_FLOOR:g} times that."
         )
+        if tol > ROUNDING_FLOOR:
+            message += f" If a piece has a pole, look at {target.cell_name(_worst_cube(target, None))}."
+        raise ValueError(message)
     budget = first_budget = math.exp(math.log(tol) - target.log_volume / p)
     passed: list[Construction] = []
     safe, unsafe, previous = 0.0, math.inf, math.inf
@@ -155,5 +157,6 @@ def _worst_cube(target: Target, net: Construction | None) -> int:
 def _refusal(target: Target, row: int, tol: float) -> ValueError:
     return ValueError(
         f"The piece on {target.cell_name(row)} cannot be resolved to {tol:g}. It may have a jump or a pole "
-        "inside the cube, or vary too fast. Put jumps on faces of the grid, or raise the tolerance."
+        f"inside the cube, or vary too fast for {MAX_SAMPLES:,} values in dimension {target.dimension}. "
+        "Put jumps on faces of the grid, or raise the tolerance."
     )

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import logsumexp
 
-from ..grid import Indices
+from ..grid import Indices, point_name
 from ..layer import Array, Layer, real_array
 from ..network import ReluNetwork
 from ..targets import Target
@@ -51,7 +51,7 @@ class PointGaps:
                 f"The model gave shape {values.shape} for {len(x)} points; it must give one each."
             )
         if (bad := np.flatnonzero(~np.isfinite(values))).size:
-            raise ValueError(f"The model is not finite at x = ({', '.join(f'{c:.6g}' for c in x[bad[0]])}).")
+            raise ValueError(f"The model is not finite at {point_name(x[bad[0]])}.")
         return truth, values.ravel()
 
     def __call__(self, intervals: Indices, fractions: Array, p: float) -> Array:

@@ -42,7 +42,8 @@ class Region:
     def _table(self) -> np.ndarray | None:
         """The owner of every product of intervals, if they are few enough."""
         shape = [len(axis) for axis in self.axes]
-        if math.prod(shape) > min(MAX_TABLE, 1000 * len(self.boxes)):
+        # numpy cannot index all 64 axes of an array at once.
+        if len(shape) > 32 or math.prod(shape) > min(MAX_TABLE, 1000 * len(self.boxes)):
             return None
         table = np.full(shape, -1, dtype=np.int32)
         for number in reversed(range(len(self.boxes))):

@@ -8,8 +8,6 @@ import numpy as np
 
 from approx import PiecewiseConstant
 
-MAX_VALUES = 50_000_000
-
 
 def read_grid(path: str | PathLike[str]) -> PiecewiseConstant:
     """Axis i of the grid is coordinate i: in a table, x1 runs down the rows and x2 along them.
@@ -31,36 +29,41 @@ def _table(file: Path) -> np.ndarray:
     rows, columns = values.shape
     if rows != columns and min(rows, columns) > 1:
         hint = " If one of them only numbers the others, remove it." if abs(rows - columns) == 1 else ""
+        if columns == 2:
+            hint = " For a function of one variable, keep only the column of values."
         raise ValueError(
             f"{file.name} has {rows} rows and {columns} columns, but a grid must be square.{hint}"
         )
     if columns == 1:
-        _refuse_commas(file)
+        _check_column(file, rows)
     return values if rows == columns else values.ravel()
 
 
-def _refuse_commas(file: Path) -> None:
-    """One column with decimal commas or grouped thousands is as likely a grid whose rows lost their ends."""
+def _check_column(file: Path, count: int) -> None:
+    """Refuse what is plain in a wider table, but in one column of `count` values has two readings."""
     from qdepth.data.numerals import is_number
     from qdepth.data.sheets import open_sheet
 
-    for number, row in enumerate(open_sheet(file).head, start=1):
+    sheet = open_sheet(file)
+    for number, row in enumerate(sheet.head, start=1):
         if len(row) == 1 and {",", " "} & set(row[0]) and is_number(row[0]):
             raise ValueError(
                 f"{file.name}, row {number}: {row[0]!r} may be one number, or two in a ragged grid. "
                 "Make the rows equally long, or write numbers with a decimal point alone."
             )
+    blank = f' \t\r"{sheet.separator}'
+    filled = np.flatnonzero([bool(line.strip(blank)) for line in sheet.text.split("\n")])[-count:]
+    # An empty row after every value is only spacing.
+    if len(set(steps := np.diff(filled))) > 1:
+        raise ValueError(
+            f"{file.name}, row {filled[steps.argmax()] + 2} is empty, and may be a missing value. "
+            "Fill it or remove it: the number of values sets the grid."
+        )
 
 
 def _array(file: Path) -> np.ndarray:
     """Mapping the file checks its header against its length before anything is read, and never unpickles."""
     try:
-        values = np.lib.format.open_memmap(file, mode="r")
+        return np.lib.format.open_memmap(file, mode="r")
     except (ValueError, OverflowError, TokenError) as error:
         raise ValueError(f"{file.name} is not a whole .npy file of numbers: {error}") from None
-    if values.size > MAX_VALUES:
-        raise ValueError(
-            f"{file.name} holds {values.size:,} values; the limit is {MAX_VALUES:,}. "
-            "List the nonzero cells in a TOML file instead."
-        )
-    return values

@@ -103,7 +103,7 @@ def test_formulas_get_a_proved_bound(cli):
         ("g.csv", CSV, "", "Choose one"),
         ("g.csv", CSV, "--ramp 0.01 --tol 0.1", "Choose one"),
         ("g.csv", CSV, "--n 4", "both"),
-        ("g.csv", CSV, "--ramp 0.01 --out g.csv", ".npz or .onnx"),
+        ("g.csv", CSV, "--ramp 0.01 --out g.csv", ".npz, .onnx"),
         ("g.csv", None, "--ramp 0.01", "No such file"),
         ("g.npy", npy(GRID)[:-8], "--ramp 0.01", "not a whole"),
         ("g.npy", npy(np.array([{}])), "--ramp 0.01", "not a whole"),

@@ -20,6 +20,9 @@ def command(
     n: Annotated[int | None, typer.Option("--n", help="Theorem 3's number of cells in each cube.")] = None,
     p: Annotated[float, typer.Option("--p", help="The norm: any number from 1, or inf.")] = 2,
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Save the network: .npz or .onnx.")] = None,
+    draw: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Draw the network: .pdf, .png or .svg.")
+    ] = None,
     dtype: Annotated[str, typer.Option(help="The precision of --out: float64 or float32.")] = "float64",
     seed: Seed = 0,
     as_json: Json = False,
@@ -32,6 +35,7 @@ def command(
         raise ValueError("Theorem 3's network needs both --smoothness and --n.")
     if (tol is None) == (ramp is None and n is None):
         raise ValueError("Choose one network: --ramp 0.01, or --tol 1e-3, or --smoothness 3 --n 256.")
+    _check_outputs(out, draw)
     import approx
     from approx.construction import norm_exponent
     from qdepth.data.target_files import read_target
@@ -51,8 +55,24 @@ def command(
         )
     if out:
         result.net.save(out, dtype)
+    if draw:
+        result.net.draw(draw)
     if as_json:
         print_json(result.to_dict())
     else:
-        print(f"{result}\nsaved    {out}" if out else result)
+        print(result, *(f"saved    {path}" for path in (out, draw) if path), sep="\n")
     raise typer.Exit(1 if result.violated else 0)
+
+
+def _check_outputs(out: Path | None, draw: Path | None) -> None:
+    """Refuse a name before the work, which may be long."""
+    from approx.files import file_format
+
+    if out:
+        from approx.network import FORMATS
+
+        file_format(out, FORMATS, "a network")
+    if draw:
+        from approx import drawing
+
+        file_format(draw, drawing.FORMATS, "a drawing")
