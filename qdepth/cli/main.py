@@ -2,6 +2,7 @@
 
 import gc
 import importlib
+import io
 import pkgutil
 import sys
 import traceback
@@ -38,7 +39,8 @@ def main(arguments: list[str] | None = None) -> None:
     """Run the command, and turn a refusal into one message."""
     gc.set_threshold(100_000)  # At the default of 700, collections take a fifth of the time that imports do.
     # Tables and formulas have characters that a narrower encoding, as of a pipe on Windows, would refuse.
-    sys.stdout.reconfigure(encoding="utf-8")  # type: ignore[union-attr]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     warnings.formatwarning = lambda message, *_, **__: f"qdepth: warning: {message}\n"
     try:
         app(arguments, prog_name="qdepth")
