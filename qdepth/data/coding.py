@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from qdepth.data.numerals import MISSING, is_number
+from qdepth.data.numerals import AS_TEXT, MISSING, is_number
 from qdepth.data.tables import column, find_column, fold, numeric_column, where
 
 UNKNOWN = -1
@@ -25,16 +25,18 @@ MAX_BANDS = 12
 
 _MEASURED = re.compile(
     r"[-+−]?[$€£¥]? ?[-+−]?\d[\d.,' ]*(%|[$€£¥°]|°?[^\W\d_][^\d ]{0,6})?|\d+[-/.]\d+[-/.]\d+.*"
+    r"|\([$€£¥]?\d[\d.,]*\)|\d[\d.,]*-"  # As accountants write losses.
 )
 
 
 def label_key(label: Any) -> Any:
-    """What makes two labels the same: 1, 1.0 and "+1" are one, and so are "Drug A" and "drug a"."""
+    """What makes two labels the same: 1, 1.0 and "+1" are one, and so are "Drug A" and "drug a."."""
     if isinstance(label, int | float | np.number | np.bool_):
         return label
     text = fold(label).replace("−", "-")
     if is_number(text) and not set(text) - set("0123456789+-.e"):
         return int(text) if text.lstrip("+-").isdigit() else float(text)
+    text = text.removesuffix(".")
     return {"true": 1, "false": 0}.get(text, text)
 
 
@@ -78,11 +80,12 @@ def holds_numbers(frame: pd.DataFrame, name: str, categorical: Collection[str] =
         return False
     if pd.api.types.is_numeric_dtype(cells):
         return True
-    sample = [str(cell).strip() for cell in cells.dropna().iloc[:: max(1, len(cells) // 500)]]
+    sample = [
+        str(cell).strip().removeprefix(AS_TEXT) for cell in cells.dropna().iloc[:: max(1, len(cells) // 500)]
+    ]
     many = len(set(sample)) > MAX_BANDS
-    return 2 * sum(is_number(cell) or (many and bool(_MEASURED.fullmatch(cell))) for cell in sample) > len(
-        sample
-    )
+    numbers = sum(is_number(cell) or (many and bool(_MEASURED.fullmatch(cell))) for cell in sample)
+    return 2 * numbers > len(sample)
 
 
 def checked_numbers(

@@ -13,6 +13,9 @@ from numpy.typing import NDArray
 # "None" is not among them: it is the usual name of the arm without treatment.
 MISSING = ("", ".", "NA", "na", "N/A", "n/a", "#N/A", "NaN", "nan", "NAN", "NULL", "null", "<NA>")
 
+AS_TEXT = "'"
+"""Put before a workbook's text that has two readings as a number, as a spreadsheet itself marks text."""
+
 _SPACES = "\u00a0\u202f\u2009 '’"
 
 

@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from qdepth.data.numerals import (
+    AS_TEXT,
     MISSING,
     decimal_mark,
     has_point,
@@ -238,11 +239,10 @@ def _floats(cells: pd.Series, mark: str | None) -> NDArray[np.float64]:
 def _complaint(cell: object) -> str:
     if pd.isna(cell) or cell in MISSING:
         return "the cell is empty or NA, and a number is needed."
-    if is_ambiguous(text := str(cell)):
-        fraction, thousands = text.replace(",", "."), re.sub("[.,]", "", text)
-        return (
-            f"{text!r} may mean {fraction} or {thousands}. Save with commas between cells, and no grouping."
-        )
+    text = str(cell)
+    if is_ambiguous(bare := text.removeprefix(AS_TEXT)):
+        advice = "Save with commas between cells, and no grouping" if bare == text else "Store it as a number"
+        return f"{bare!r} may mean {bare.replace(',', '.')} or {re.sub('[.,]', '', bare)}. {advice}."
     if is_number(text):
         return f"{text!r} has another decimal mark than the other cells, or is out of range."
     return f"{text[:40]!r} is not a finite number."

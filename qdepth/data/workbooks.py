@@ -4,14 +4,17 @@ from __future__ import annotations
 
 import csv
 import io
+import math
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile
 from zlib import error as ZlibError
 
+import pyarrow as pa
+
 from qdepth.data.limits import MAX_TABLE_BYTES, require_bytes, unpacked_size
-from qdepth.data.numerals import is_number
+from qdepth.data.numerals import AS_TEXT, decimal_mark, is_ambiguous, is_number, typed_numbers
 
 Cells = list[tuple[Any, ...]]
 
@@ -28,10 +31,24 @@ def workbook_text(path: Path, title: str | None = None) -> str:
             "for logs, name it with --sheet."
         )
     rows = sheets[tables[0]] if tables else max(sheets.values(), key=len, default=[])
+    rows = _with_text_read(rows)
     width, text = max(map(len, rows), default=0), io.StringIO()
     require_bytes(f"{path.name}, with its empty cells,", width * sum(map(bool, rows)), MAX_TABLE_BYTES)
     csv.writer(text).writerows(row and (*row, *[None] * (width - len(row))) for row in rows)
     return text.getvalue().rstrip("\r\n")
+
+
+def _with_text_read(rows: Cells) -> Cells:
+    """Fractions stored as text, as numbers. Only other text can tell what the mark in `1.234` means."""
+    texts = (cell.strip() for row in rows for cell in row if isinstance(cell, str))
+    if not (typed := [cell for cell in texts if ("." in cell or "," in cell) and is_number(cell)]):
+        return rows
+    cells = pa.array(typed)
+    read: dict[str, Any] = {
+        cell: (AS_TEXT if is_ambiguous(cell) else "") + cell if math.isnan(number) else number
+        for cell, number in zip(typed, typed_numbers(cells, decimal_mark([cells])).tolist(), strict=True)
+    }
+    return [tuple(read.get(c.strip(), c) if isinstance(c, str) else c for c in row) for row in rows]
 
 
 def _sheets(path: Path, title: str | None) -> dict[str, Cells]:

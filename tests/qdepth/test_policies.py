@@ -37,6 +37,27 @@ def learn(table, **options):
     return qdepth.learn_policy(table, **{"stages": STAGES, "splits": 0, **options})
 
 
+def test_a_workbooks_sheet_is_named(cli):
+    with pd.ExcelWriter("t.xlsx") as book:
+        trial(40).to_excel(book, sheet_name="Pilot")
+        trial().to_excel(book, sheet_name="Main")
+    options = ["t.xlsx", *FLAGS, "--splits", 0, "--json"]
+    assert "--sheet" in cli("learn", *options).err
+    assert cli("learn", *options, "--sheet", "pilot").json["episodes"] == 40
+    value = cli("evaluate", *options, "--sheet", "Main", "--policy", "A1=1 A2=0").json["value"]
+    assert value == pytest.approx(by_hand(trial(), 1, 0, 0))
+
+
+def test_slips_of_spelling_make_no_new_categories():
+    table = trial(40)
+    table["O2"] = table["O2"].map({0: "no", 1: "yes"})
+    table.loc[0, "O2"] += "."
+    assert learn(table).value == pytest.approx(learn(trial(40)).value)
+    table["O2"] = [f"({i}.5)" for i in range(40)]
+    with pytest.raises(ValueError, match=r"'\(0\.5\)' is not a finite number"):
+        learn(table)
+
+
 def test_codiacs_gives_the_published_values(reference, cli):
     path = reference("fqe/data/codiacs.csv")
     values = [evaluate(path, f"A1={a} A2[O2=0]={b} A2[O2=1]={c}").value for a, b, c in RULES]

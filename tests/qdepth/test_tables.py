@@ -122,6 +122,19 @@ def test_floats_and_long_identifiers_are_read_exactly(tmp_path):
     assert read_table(tmp_path / "t.csv").reset_index(drop=True).equals(frame)
 
 
+def test_a_workbooks_numbers_do_not_settle_the_mark_in_its_text(tmp_path):
+    def sizes(cells, errors):
+        pd.DataFrame({"m": cells, "error": errors}).to_excel(tmp_path / "t.xlsx", index=False)
+        return numeric_column(read_table(tmp_path / "t.xlsx"), "m").tolist()
+
+    assert sizes([0.25, 1.234], [0.5, 0.25]) == [0.25, 1.234]
+    assert sizes([2.125, "1.000"], ["0,5", 0.25]) == [2.125, 1000]
+    assert sizes(["0.5", "1.250"], [0.5, 0.25]) == [0.5, 1.25]
+    for cell in ("1.000", "1,000"):
+        with pytest.raises(ValueError, match=r"row 3, column 'm'.*may mean 1\.000 or 1000\. Store it as a"):
+            sizes([250, cell], [0.5, 0.25])
+
+
 def test_a_workbook_keeps_its_row_numbers_and_needs_one_table(tmp_path):
     book, path = openpyxl.Workbook(), tmp_path / "t.XLSX"
     book.active.append(["Notes on the trial"])
