@@ -64,7 +64,7 @@ class Report:
 
     @property
     def failures(self) -> list[Claim]:
-        """The violated claims, but for printed forms that are known to be wrong, and experiments' findings."""
+        """The violated claims, but for printed forms known to be wrong and for experiments' findings."""
         return [c for _, c in self.claims if c.verdict == "violated" and _group(c) == STANDING]
 
     def table(self) -> Table:

@@ -46,11 +46,13 @@ class RecommenderTask:
     def __post_init__(self) -> None:
         if self.reward not in ("standard", "expected") or self.method not in ("full", "slateq"):
             raise ValueError(
-                f"reward is standard or expected, and method is full or slateq; got {self.reward!r}, {self.method!r}."
+                "reward is standard or expected, and method is full or slateq; "
+                f"got {self.reward!r} and {self.method!r}."
             )
         if self.method == "slateq" and self.reward == "expected":
             raise ValueError('SlateQ takes the expectation itself, so it needs reward="standard".')
         whole_number(self.together, "together", 1, 10_000)
+        recommender.all_slates(self.candidates)
 
     @property
     def sizes(self) -> tuple[int, int, int]:
@@ -77,7 +79,8 @@ class RecommenderTask:
             )
             for start in range(0, len(states), step):
                 rows = slice(start, start + step)
-                values[rows].flat = network(_with_slates(users[rows], topics[rows][:, self._slates]))
+                inputs = _with_slates(users[rows], topics[rows][:, self._slates])
+                values[rows] = network(inputs).reshape(-1, len(self._slates))
             return values
         worth = network(np.ascontiguousarray(users))
         liking, clicked = (np.take_along_axis(a, topics, axis=1).T[self._slates.T] for a in (users, worth))
@@ -151,7 +154,7 @@ class RecommenderTask:
 
 
 def _with_slates(users: Floats, topics: Actions) -> Floats:
-    """A row for each user and slate: the user, then how often each topic is shown. `topics` is (m, slates, 2)."""
+    """A row for each user and slate in `topics`, (m, slates, 2): the user, then each topic's count."""
     known = users.shape[1]
     rows = np.concatenate([users, np.zeros((len(users), TOPICS), np.float32)], axis=1).repeat(
         topics.shape[1], axis=0

@@ -1,4 +1,4 @@
-"""Every run of Figures 6 to 13, and the control that the paper lacks: depth at an equal number of parameters."""
+"""Every run of Figures 6 to 13, and a control that the paper lacks: depth at an equal size."""
 
 from qdepth.studies._section6.arms import BEER_ARMS, ITEMS, PROBLEMS, Arm
 from qdepth.studies._section6.comparisons import Comparison, beats

@@ -11,7 +11,7 @@ SLATEQ = [Arm(RECOMMENDER, agent, 3) for agent in ("slateq", "slateq_budget")]
 STUDY = Experiment(
     "recommender",
     "The recommender: every run, depth at equal size, and SlateQ",
-    "Left: DQN-e with one hidden layer, widened to the parameters of three. Right: SlateQ, which the paper does not use.",
+    "Left: DQN-e with one layer, widened to the parameters of three. Right: SlateQ, not in the paper.",
     [
         Curves("equal size", [WIDE, DEEP], ["random", "myopic"]),
         Curves("SlateQ", SLATEQ, ["myopic", "far_sighted"]),

@@ -40,7 +40,7 @@ def load(path: StrPath) -> dict[str, Any]:
         kind, version = content["format"], content["version"]
     except (zipfile.BadZipFile, EOFError, KeyError, TypeError, ValueError) as error:
         raise ValueError(
-            f"{path} is not a DQN checkpoint, or is damaged or cut short ({error}). Move it away to start afresh."
+            f"{path} is not a DQN checkpoint, or is damaged or cut short ({error}). Move it away."
         ) from None
     if (kind, version) != (FORMAT, VERSION):
         raise ValueError(f"{path} is {kind} version {version}; this qdepth reads {FORMAT} version {VERSION}.")

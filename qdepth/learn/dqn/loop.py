@@ -23,8 +23,8 @@ from qdepth.learn.dqn.settings import Settings
 from qdepth.learn.dqn.task import Floats, Policy, Task, greedy
 from qdepth.learn.training import Diverged, require_device
 
-SAVE_EVERY = 60.0
-"""Seconds between checkpoints, or more where that would spend over a twentieth of the time on them."""
+SAVE_EVERY, SAVING_SHARE = 60.0, 0.05
+"""Seconds between checkpoints, or more where that would spend over this share of the time on them."""
 
 MOST_SEEDS = 1000
 
@@ -124,7 +124,7 @@ def _train(
             _evaluate(learner, saved)
         if path is not None and (start := time.monotonic()) >= next_save:
             files.save(path, {**saved, "learner": learner.state()})
-            next_save = start + max(SAVE_EVERY, 20 * (time.monotonic() - start))
+            next_save = start + max(SAVE_EVERY, (time.monotonic() - start) / SAVING_SHARE)
     if path is not None:
         files.save(path, saved)
     return saved
@@ -151,14 +151,14 @@ def _loss(task: Task, score: Any) -> Any:
     return score if task.is_cost else -score
 
 
-def _seeds(seeds: int | Sequence[int]) -> tuple[int, ...]:
-    count = whole_number(len(seeds) if np.ndim(seeds) else seeds, "The number of seeds", 1, MOST_SEEDS)  # type: ignore[arg-type]
-    chosen = tuple(
-        whole_number(seed, "A seed", 0, 2**63) for seed in (seeds if np.ndim(seeds) else range(count))
-    )  # type: ignore[union-attr]
+def _seeds(seeds: Any) -> tuple[int, ...]:
+    count = whole_number(len(seeds) if np.ndim(seeds) else seeds, "The number of seeds", 1, MOST_SEEDS)
+    chosen = [
+        whole_number(seed, "A seed", 0, 2**63 - 1) for seed in (seeds if np.ndim(seeds) else range(count))
+    ]
     if len(set(chosen)) < count:
         raise ValueError(f"The seeds must differ; got {chosen}.")
-    return chosen
+    return tuple(chosen)
 
 
 def _resume(path: StrPath | None, run: dict[str, Any]) -> dict[str, Any]:

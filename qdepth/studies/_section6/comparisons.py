@@ -103,5 +103,5 @@ def control(arm: Arm, results: Results) -> verify.Control:
 def table(comparisons: Sequence[Comparison], results: Results) -> verify.Table:
     """Each claim's effect size."""
     rows = [[c.about, c.limit, geometric_mean(c.ratios(results))] for c in comparisons]
-    caption = f"Geometric means over {results.seeds} seeds, with 95% intervals. Both sides play the same test games."
+    caption = f"Geometric means of {results.seeds} seeds, with 95% intervals. Both sides play the same games."
     return verify.Table("effects", ["ratio", "claimed below", "measured"], rows, caption)

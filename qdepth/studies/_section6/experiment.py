@@ -74,7 +74,7 @@ class Experiment:
         quick, runs = results.scale == "quick", len(self.arms) * results.seeds
         lost = sum(int(results.diverged(arm).sum()) for arm in self.arms)
         summary = (
-            f"{runs} runs at {results.scale} scale, of which {lost} diverged. Pilots on other seeds chose each "
+            f"{runs} runs at {results.scale} scale; {lost} diverged. Pilots on other seeds chose each "
             "step size from one list. Checkpoints and segments are chosen on validation games, and every "
             "number is from test games."
         )

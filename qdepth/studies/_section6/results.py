@@ -13,7 +13,7 @@ Array = NDArray[np.float64]
 
 NEAR_BASE_STOCK = 1.15
 ABOVE_MYOPIC = 1.10
-"""The levels whose first crossing counts as having learned: cost over base stock's, watch time over Myopic's."""
+"""A run has learned once its cost over base stock's, or its watch time over Myopic's, passes these."""
 
 
 class Results:

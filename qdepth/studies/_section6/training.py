@@ -1,4 +1,4 @@
-"""Training arms: pilots choose each one's step size, and then the final seeds run. Figures share the trials."""
+"""Pilots choose each arm's step size, and then the final seeds run. Figures share these trials."""
 
 import math
 from collections.abc import Sequence
@@ -34,7 +34,7 @@ def final(
 
 
 def measure(arms: Sequence[Arm], run: verify.Run) -> dict[str, pd.DataFrame]:
-    """`pilots` has a row for each arm and rate, `runs` for each arm and seed, `curves` for each evaluation."""
+    """For each arm, `pilots` has a row for each rate, `runs` for each seed, `curves` for each evaluation."""
     seeds = verify.draw_seeds(protocol.PILOT_SEEDS + protocol.SEEDS[run.scale], run.seed)
     shared: dict[str, Any] = {"scale": run.scale, "device": run.device}
     # The deepest go first, so that no core waits long at the end.
