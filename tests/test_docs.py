@@ -5,7 +5,6 @@
 
 import pkgutil
 import re
-import runpy
 import shlex
 import tomllib
 from pathlib import Path
@@ -18,7 +17,6 @@ from qdepth import studies
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 EXAMPLE = re.compile(r"^```(python|console)\n(.*?)^```\n(?:\n?```text\n(.*?)^```)?", re.MULTILINE | re.DOTALL)
-SCRIPTS = sorted((ROOT / "docs/examples").glob("*.py"))
 PAPERS = (ROOT / "docs/papers.md").read_text()
 
 
@@ -48,14 +46,12 @@ def test_examples_print_what_the_page_shows(page, cli, capsys, monkeypatch):
                 assert lines(outcome.out + outcome.err) == lines(output)
 
 
-@pytest.mark.parametrize("script", SCRIPTS, ids=lambda script: script.name)
-def test_scripts_run_and_are_shown(script, tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
+def test_every_script_is_shown_and_has_a_test():
+    shown = re.findall(r'--8<-- "docs/examples/(.*)"', (ROOT / "docs/examples.md").read_text())
+    scripts = sorted(path.name for path in (ROOT / "docs/examples").glob("*.py"))
 
-    runpy.run_path(str(script), run_name="__main__")
-
-    assert capsys.readouterr().out
-    assert f'--8<-- "docs/examples/{script.name}"' in (ROOT / "docs/examples.md").read_text()
+    assert sorted(shown) == scripts
+    assert [name for name in scripts if not (ROOT / "tests/examples" / f"test_{name}").exists()] == []
 
 
 def test_the_readmes_links_lead_to_files():
