@@ -47,6 +47,7 @@ class EmbeddedMDP:
 
     @property
     def q_star(self) -> Array:
+        """Q* at the nodes, shape (T, nodes, K)."""
         return self.mdp.q_star.repeat(self._per_box, axis=1)
 
     def tabulate(self, q: Values) -> Array:

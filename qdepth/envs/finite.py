@@ -133,10 +133,12 @@ class FiniteMDP:
 
     @property
     def n_states(self) -> int:
+        """S, the number of states."""
         return self._shape[1]
 
     @property
     def n_actions(self) -> int:
+        """K, the number of actions in every state."""
         return self._shape[2]
 
     @property

@@ -65,6 +65,7 @@ class SmoothMDP:
 
     @cached_property
     def q_star(self) -> Array:
+        """Q* at the nodes, shape (T, nodes, 2)."""
         return np.broadcast_to(self.q_at(self.nodes), (self.horizon, len(self.nodes), 2))
 
     def tabulate(self, q: Values) -> Array:

@@ -63,6 +63,7 @@ class Torus:
 
     @property
     def dimension(self) -> int:
+        """d, the dimension of the torus."""
         return self.field.frequencies.shape[1]
 
     def embed(self, points: NDArray) -> NDArray:
@@ -97,6 +98,7 @@ class Torus:
         return Trajectories.from_transitions(steps, labels=2)
 
     def start_density(self, points: NDArray) -> NDArray:
+        """The density of the target policy's first state at points (n, d)."""
         return 1 + self.tilt * np.cos(2 * np.pi * points[:, 0])
 
     def q_values(self, t: int, points: NDArray) -> NDArray:
@@ -122,6 +124,7 @@ class Torus:
 
     @property
     def kappa(self) -> float:
+        """The mean of `kappas` over the steps."""
         return float(self.kappas.mean())
 
     @property

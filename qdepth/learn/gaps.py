@@ -62,7 +62,6 @@ class Visit:
             return f"No episode takes {what} at stage {t + 1}."
         worst = np.bincount(self.cells, lost[:, action]).argmax()
         state = flat(take(stage.states, (lost[:, action] * (self.cells == worst)).argmax(keepdims=True)))[0]
-        names = [f"{name} = " for name in stage.features] if stage.features else [""] * len(state)
-        parts = [f"{name}{number:g}" for name, number in zip(names, state, strict=True)]
+        parts = [f"{number:g}" for number in state]
         where = ", ".join(parts if len(parts) <= 8 else [*parts[:8], "..."])
         return f"No episode takes {what} at stage {t + 1} in the state ({where})."

@@ -75,6 +75,7 @@ class QFunction:
 
     @property
     def horizon(self) -> int:
+        """The number of stages that the logs reached."""
         return len(self.fits)
 
     def values(self, t: int, states: ArrayLike | States, actions: ArrayLike | None = None) -> NDArray:

@@ -64,7 +64,8 @@ def build_scenario(spec: dict[str, Any]) -> ScenarioFile:
             raise ValueError(f'It lacks {", ".join(missing)}. Add them, or start from "case": "basic".')
         if (learner := spec.pop("learner", None)) is not None:
             spec["policy"] = seat_learner(spec.get("policy", "base_stock"), learner)
-        scenario, keep = Scenario(**{"base_stock_level": 0, "sterman_a": 0} | spec), {*spec, *STARTING_UNITS}
+        unfitted: dict[str, Any] = {"base_stock_level": 0, "sterman_a": 0}
+        scenario, keep = Scenario(**unfitted | spec), {*spec, *STARTING_UNITS}
     if "base_stock" not in scenario.policy:
         keep.add("base_stock_level")
     return ScenarioFile(fit_to_demand(scenario, keep) if "demand" in spec else scenario, *script)

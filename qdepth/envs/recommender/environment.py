@@ -42,6 +42,7 @@ class RecommenderEnv(gymnasium.Env):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[NDArray[np.float32], dict[str, Any]]:
+        """Meet the next user, or the first of `seed`."""
         super().reset(seed=seed)
         if seed is None and self._started:
             self._users.renew(slice(None))
@@ -52,6 +53,7 @@ class RecommenderEnv(gymnasium.Env):
         return self._features(), {}
 
     def step(self, action: Any) -> tuple[NDArray[np.float32], float, bool, bool, dict[str, Any]]:
+        """Show the slate `slates[action]`."""
         index = whole_number(np.asarray(action).tolist(), "The action", 0, len(self.slates) - 1)
         response = self._users.step(self.slates[index, None])
         info = {name: column[0].tolist() for name, column in response._asdict().items()}
