@@ -12,7 +12,7 @@ from itertools import product as pairs
 import sympy as sp
 
 from bounds import printing
-from bounds.algebra import apply, power, substitute, unroll
+from bounds.algebra import MOST_UNROLLED_STAGES, apply, power, substitute, unroll
 from bounds.bound import Bound
 from bounds.monomials import Powers, combine, powers, product, tidy
 from bounds.orders import uniform
@@ -116,7 +116,10 @@ class _Balancer:
             found = [power(term, expr.exp) for term in inner]
         elif isinstance(expr, sp.Sum):
             if (written_out := unroll(expr)) is None:
-                raise ValueError(f"Cannot balance {self.n}: the stages differ, so set how many there are.")
+                raise ValueError(
+                    f"Cannot balance {self.n}: the stages differ, so set how many there are, "
+                    f"up to {MOST_UNROLLED_STAGES}."
+                )
             found = self.expand(written_out)
         else:
             raise self.refusal(expr)

@@ -6,7 +6,7 @@ from functools import reduce
 import sympy as sp
 
 from bounds import printing
-from bounds.algebra import apply, power, unroll
+from bounds.algebra import MOST_UNROLLED_STAGES, apply, power, unroll
 from bounds.monomials import tidy
 from bounds.signs import Assumptions
 
@@ -173,7 +173,9 @@ class Growth:
         top = self.term(total.function)
         if sp.Tuple(*top.exponents, top.exponential).has(*indices):
             varying = sorted({item.base.name for item in sp.Tuple(*top.exponents).atoms(sp.Indexed)})
+            unset = ", ".join([*varying, *map(str, last.free_symbols)])
             raise ValueError(
-                f"The order in {self.x} depends on the stage. Set {', '.join([*varying, str(last)])}."
+                f"The order in {self.x} depends on the stage. {f'Set {unset}. ' * bool(unset)}"
+                f"There may be {MOST_UNROLLED_STAGES} stages at most."
             )
         return replace(top, coefficient=sp.Sum(top.coefficient, *total.limits))

@@ -231,3 +231,8 @@ def test_a_statement_with_another_sample_size_is_not_compared_as_a_constant():
 
 def test_an_assumption_may_be_a_chain():
     assert bounds.compare("m^(-a)", "m^(-c)", assume="c < b < a").winner.text() == "m^(-a)"
+
+
+def test_too_many_differing_stages_are_refused_with_the_limit():
+    with pytest.raises(ValueError, match=r"stage\. There may be 200 stages at most"):
+        bounds.get("theorem5").exponents("m", T=201, d="2t", r=1)

@@ -79,6 +79,28 @@ def test_the_ratios_and_their_slopes_lie_in_their_enclosures(name, ratio, scale)
         assert mp.diff(lambda s: mp.log(ratio(scale / mp.exp(s))), mp.log(at)) in found.elasticity
 
 
+@pytest.mark.parametrize(
+    "formula",
+    [
+        "log(m)/m^0.3",
+        "m - log(m) + 1",
+        "exp(3m - m^2/4)",
+        "2^sqrt(m) + cosh(1/m)",
+        "max(log(m), 9/m) abs(3 - m)",
+        "sin(m) + cos(1/m) atan(m)",
+    ],
+)
+@pytest.mark.parametrize("high", [21, None])
+def test_an_enclosure_holds_the_value_and_both_slopes(formula, high):
+    m, expr = symbol("m"), parse(formula).expr
+    found = enclose(fold(expr, {"m": Node("input", (INPUT,))}), 20, high, INTERVALS)
+    f = sp.lambdify(m, expr, "mpmath")
+    for at in (20.1, 20.9) if high else (20.1, 300, 1e5):
+        at = mp.mpf(at)
+        slope = at * mp.diff(f, at)
+        assert all(x in part for x, part in zip((f(at), slope, slope / f(at)), found, strict=True))
+
+
 def test_a_size_near_1e300_is_right_to_the_last_digit():
     least = parse("m^(-1/3) log(m)").samples("m", epsilon=1e-98)
     with mp.workdps(400):

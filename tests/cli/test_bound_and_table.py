@@ -152,6 +152,33 @@ def test_a_plot_holds_the_bound_only_where_it_applies(cli):
     assert Path("T.pdf").read_bytes().startswith(b"%PDF")
 
 
+def test_values_beyond_floats_are_drawn_as_their_digits():
+    canvas = matplotlib.figure.Figure()
+    verify.plot_bounds("10^m", "m", 100, 1000).draw(canvas)
+    m, height = canvas.axes[0].lines[0].get_data()
+    assert height == pytest.approx(m)
+
+
+def measured_table(formula, truth, grid):
+    sizes = 4.0 ** np.arange(3, 9)
+    noise = np.exp(0.01 * np.outer(np.linspace(-1, 1, 9), np.log(sizes)))
+    entry = verify.RateEntry(formula, measured=lambda _: (sizes, truth(sizes) * noise))
+    return verify.rate_table([entry], grid=grid)
+
+
+def test_a_row_divides_out_its_logarithm():
+    (row,) = measured_table("log(m)^2/m", lambda m: np.log(m) ** 2 / m, {}).rows
+    assert (row[-2].centre, row[-1]) == (pytest.approx(-1), "holds")
+
+
+def test_the_rows_of_a_table_share_their_false_alarms():
+    # The nine slopes have a standard error of 0.00228, so an excess of 0.008 has p = 0.004.
+    alone, among_five = (
+        measured_table("C/m", lambda m: m**-0.992, {"C": list(range(1, rows + 1))}) for rows in (1, 5)
+    )
+    assert (alone.violated, among_five.violated) == (True, False)
+
+
 def test_the_default_table_has_the_papers_rates(cli):
     rows = {row[1]: [cell["text"] for cell in row[2:]] for row in cli("table", "--json").json["rows"]}
     assert rows["Murphy"] == ["m^(-1/4)", "epsilon^(-4)"]

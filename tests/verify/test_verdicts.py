@@ -26,6 +26,13 @@ def test_a_mean_is_judged_by_a_one_sided_t_test():
     assert verdicts[0].p_value == pytest.approx(stats.ttest_1samp(samples, 0.9, alternative="greater").pvalue)
 
 
+def test_the_cases_of_one_mean_share_its_level():
+    samples = np.random.default_rng(0).normal(1, 0.1, (20, 5))
+    alone = stats.ttest_1samp(samples, 0.95, alternative="greater").pvalue
+
+    assert verify.mean_at_most(samples, 0.95).p_value == pytest.approx(5 * alone.min())
+
+
 def test_a_diverged_run_is_reported_and_not_averaged():
     assert "1 of 3 runs diverged" in verify.mean_at_most([0.1, np.nan, 0.2], 5).reason
 
