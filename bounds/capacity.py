@@ -7,10 +7,10 @@ from numbers import Integral
 
 
 def pseudo_dimension(widths: Sequence[int]) -> int:
-    """An upper bound, for the input dimension and the hidden widths, such as [2, 16, 16].
+    """An upper bound, for the input dimension and the hidden widths, such as `[2, 16, 16]`.
 
     Layer i has k_i units, and layers 1 to i have W_i parameters. By Warren's lemma, n points can be
-    shattered only if n <= sum_i [1 + W_i log2(2e n k_i i / W_i)]. This is the largest such n.
+    shattered only if `n <= sum_i [1 + W_i log2(2e n k_i i / W_i)]`. This is the largest such n.
     """
     if not len(widths) or not all(isinstance(width, Integral) and width >= 1 for width in widths):
         raise ValueError(

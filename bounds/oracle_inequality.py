@@ -62,7 +62,7 @@ def oracle(approximation: Any, entropy: Any, *, form: str = "corrected", **value
     """The oracle inequality for a class with this approximation error and this entropy.
 
     Args:
-        approximation: The L2 distance from Q*_t to the class, not squared.
+        approximation: The L2 distance from `Q*_t` to the class, not squared.
         entropy: The log covering number at radius `eps`, such as "k log(4 exp(1) M/eps)".
             Both are numbers or formulas, which may hold the stage t, or lists with one for each stage.
         form: "corrected" or "printed" for Theorem 1, with each beta_t optimised; these need values for

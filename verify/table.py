@@ -108,7 +108,7 @@ class Table:
         return json.dumps(self.to_dict(), ensure_ascii=False, allow_nan=False) + "\n"
 
     def html(self) -> str:
-        """A <table> element with its maths typeset."""
+        """A `<table>` element with its maths typeset."""
         from verify.pages import render
 
         return render("table.html", table=self, numeric=self._numeric())

@@ -43,7 +43,7 @@ def check(holds: bool, reason: str) -> Verdict:
 
 
 def at_most(lower: ArrayLike, upper: ArrayLike, bound: ArrayLike) -> Verdict:
-    """Judge `value <= bound` in every case, where each value is known to lie in [lower, upper]."""
+    """Judge `value <= bound` in every case, where each value is known to lie in `[lower, upper]`."""
     low, high, limit = (np.ravel(a) for a in np.broadcast_arrays(*map(np.asarray, (lower, upper, bound))))
     if not low.size or np.isnan([low, high, limit]).any():
         return Verdict("inconclusive", "There is no measurement, or one is not a number.")

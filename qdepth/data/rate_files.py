@@ -46,9 +46,8 @@ def _table(spec: dict[str, Any], locate: Locate) -> RateTable:
         raise ValueError(f"It lists no bound. {_LAYOUT}")
     entries = [_entry(entry, number, spec, locate) for number, entry in enumerate(spec["bound"], 1)]
     options = {key: spec[key] for key in ("grid", "size", "epsilon", "caption") if key in spec}
-    if "columns" in spec:
-        options["columns"] = [str(column).lower() for column in spec["columns"]]
-    return rate_table(entries, values=spec.get("set"), **options)
+    columns = [str(column).lower() for column in spec["columns"]] if "columns" in spec else None
+    return rate_table(entries, values=spec.get("set"), columns=columns, **options)
 
 
 def _section(section: Any, allowed: Mapping[str, Any], where: str) -> dict[str, Any]:
