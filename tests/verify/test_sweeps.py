@@ -244,3 +244,22 @@ def test_the_bar_shows_the_time_left_on_standard_error(capsys, monkeypatch):
     assert not out
     assert "3/3" in err
     assert "left" in err
+
+
+def count_on(n, checkpoint):
+    """Fails once, after noting its progress."""
+    if checkpoint is None or checkpoint.exists():
+        return "resumed" if checkpoint else "nowhere to resume from"
+    checkpoint.write_text("halfway")
+    raise KeyboardInterrupt
+
+
+def test_a_long_trial_gets_a_checkpoint_of_its_own_until_it_ends(tmp_path):
+    store = tmp_path / "trials.sqlite"
+    for _ in range(2):  # Once in each trial.
+        with pytest.raises(KeyboardInterrupt):
+            verify.sweep(count_on, n=[1, 2], store=store)
+
+    assert verify.sweep(count_on, n=[1, 2], store=store)["value"].tolist() == ["resumed"] * 2
+    assert list(tmp_path.glob("*.checkpoints/*")) == []
+    assert verify.sweep(count_on, n=[1])["value"].tolist() == ["nowhere to resume from"]

@@ -51,7 +51,7 @@ class Comparison:
     def claim(self, results: Results) -> verify.Claim:
         verdict = judge(self.ratios(results), self.limit)
         notes = [verdict.reason]
-        if self.measure == "samples":
+        if self.measure == "samples" and not any(results.diverged(arm).any() for arm in self.arms):
             never = [int((~results.reached(arm)[:, 1:].any(axis=1)).sum()) for arm in self.arms]
             if any(never):
                 notes.append(f"{never[0]} and {never[1]} runs never reached the level, and count in full.")

@@ -78,7 +78,9 @@ class Experiment:
             "step size from one list. Checkpoints and segments are chosen on validation games, and every "
             "number is from test games."
         )
-        caption = f"{self.caption} Means over {results.seeds} seeds with 95% bands, at {results.scale} scale."
+        caption = (
+            f"{self.caption} Geometric means of {results.seeds} seeds and 95% bands, {results.scale} scale."
+        )
         size = (5.0, 3.3) if len(self.panels) == 1 else (7.0, 3.0 if len(self.panels) < 4 else 5.2)
         return verify.Findings(
             f"{TOO_SHORT} " * quick + summary,
@@ -97,15 +99,14 @@ class Experiment:
         axes = figure.subplots(rows, len(self.panels) // rows, squeeze=False)
         for ax, panel in zip(axes.flat, self.panels, strict=True):
             panel.draw(ax, results)
-        if len({ax.get_ylabel() for ax in axes.flat}) == 1:
-            for ax in axes[:, 1:].flat:
-                ax.set_ylabel("")
+        for ax in axes[:, 1:].flat:
+            ax.set_ylabel("")
         legends = {tuple(ax.get_legend_handles_labels()[1]) for ax in axes.flat}
         if len(legends) == 1:
             handles, labels = axes[0, 0].get_legend_handles_labels()
             figure.legend(handles, labels, loc="outside lower center", ncols=3 if len(labels) > 4 else 4)
         else:
             for ax in axes.flat:
-                ax.legend(fontsize=7)
+                ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.24), ncols=3 if rows > 1 else 2)
         if results.scale == "quick":
             figure.suptitle(TOO_SHORT, color="#D55E00", fontsize=9)

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-import verify
 from qdepth.studies._section6.arms import RECOMMENDER, Arm
 from qdepth.studies._section6.comparisons import BASELINES
 from qdepth.studies._section6.protocol import GAME
-from qdepth.studies._section6.results import Array, Results
+from qdepth.studies._section6.results import Array, Results, geometric_mean
+from verify.plots import MARKERS
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -35,33 +35,31 @@ class Curves:
     baselines: Sequence[str] = ()
 
     def draw(self, ax: Axes, results: Results) -> None:
-        first, ends = self.arms[0], [0.0]
+        first, ends = self.arms[0], [1.0]
         recommends = first.problem == RECOMMENDER
         unit, xlabel = _x_axis(first)
         for arm in self.arms:
             samples, scores = results.curve(arm)
-            lost = results.diverged(arm)
-            label = (
-                arm.layers if len({a.agent for a in self.arms}) == 1 else f"{arm.agent_name}, {arm.layers}"
-            )
-            shown = scores if recommends else np.log(scores / results.baseline(arm, "base_stock")[:, None])
-            _band(
-                ax,
-                samples / unit,
-                shown,
-                label + f" ({lost.sum()} diverged)" * bool(lost.any()),
-                marker="None",
-            )
-            ends += list(shown[~lost, -1])
+            shown = scores if recommends else scores / results.baseline(arm, "base_stock")[:, None]
+            ends += list(_band(ax, samples / unit, shown, self._label(arm))[-1:])
         for name in self.baselines if recommends else ["base_stock"]:
-            level = results.baseline(first, name).mean() if recommends else 0
-            ax.axhline(level, color="0.25", linestyle=LINES[name], linewidth=0.9, label=BASELINES[name])
+            _rule(ax, name, np.exp(np.log(results.baseline(first, name)).mean()) if recommends else 1)
         ax.set(title=self.title, xlabel=xlabel)
         ax.margins(x=0)
         if recommends:
             ax.set(ylabel="watch time of an episode")
         else:
-            _cost_axis(ax, min(ends) - 0.04, max(np.log(CEILING), max(ends) + 0.2))
+            _cost_axis(ax, 0.96 * min(ends) ** 1.2, max(CEILING, 1.5 * max(ends)))
+
+    def _label(self, arm: Arm) -> str:
+        """What tells it from the panel's other arms."""
+        if len({other.agent for other in self.arms}) == 1:
+            return arm.layers
+        return (
+            arm.agent_name
+            if len({other.layers for other in self.arms}) == 1
+            else f"{arm.agent_name}, {arm.layers}"
+        )
 
 
 @dataclass(frozen=True)
@@ -73,20 +71,26 @@ class Segments:
 
     def draw(self, ax: Axes, results: Results) -> None:
         depths = [arm.depth for arm in self.arms]
-        for name, share in SEGMENTS.items():
+        for (name, share), marker in zip(SEGMENTS.items(), MARKERS, strict=False):
             costs = [results.segment(arm, share) / results.baseline(arm, "base_stock") for arm in self.arms]
-            lost = np.isnan(costs).any(axis=0).sum()
-            label = f"{name} of the training" + f" ({lost} diverged)" * bool(lost)
-            _band(ax, np.array(depths, float), np.log(costs).T, label)
-        ax.axhline(0, color="0.25", linestyle="--", linewidth=0.9, label=BASELINES["base_stock"])
-        ax.set(title=self.title, xlabel="hidden layers", xticks=depths)
+            _band(ax, np.array(depths, float), np.transpose(costs), f"{name} of the training", marker)
+        _rule(ax, "base_stock", 1)
+        ax.set(title=self.title, xlabel="hidden layers", xticks=depths, yscale="log")
         _cost_axis(ax, *ax.get_ylim())
 
 
-def _band(ax: Axes, x: Array, values: Array, label: str, **style: str) -> None:
-    """Seeds that diverged are left out. If all did, only the label is drawn."""
-    kept = values[~np.isnan(values).any(axis=1)]
-    verify.plots.band(ax, x, kept if len(kept) else values[:1], label, **style)
+def _band(ax: Axes, x: Array, values: Array, label: str, marker: str = "None") -> Array:
+    """Draw and return geometric means over the rows of `values`, but for seeds that diverged."""
+    means = [geometric_mean(column) for column in values.T]
+    low, high, centre = np.array([astuple(mean) if mean else [np.nan] * 3 for mean in means]).T
+    lost = np.isnan(values).any(axis=1).sum()
+    (line,) = ax.plot(x, centre, label=label + f" ({lost} diverged)" * bool(lost), marker=marker)
+    ax.fill_between(x, low, high, color=line.get_color(), alpha=0.18, linewidth=0)
+    return centre[~np.isnan(centre)]
+
+
+def _rule(ax: Axes, name: str, level: float) -> None:
+    ax.axhline(level, color="0.25", linestyle=LINES[name], linewidth=0.9, label=BASELINES[name])
 
 
 def _x_axis(arm: Arm) -> tuple[float, str]:
@@ -96,10 +100,10 @@ def _x_axis(arm: Arm) -> tuple[float, str]:
 
 
 def _cost_axis(ax: Axes, low: float, high: float) -> None:
-    """The values drawn are logarithms of ratios, so that means and bands are geometric."""
-    span = high - low
-    ticks = np.arange(0.9, 1.6, 0.05) if span < 0.4 else np.array(COST_TICKS)
-    if span > 1.5:
+    ticks = np.arange(0.9, 1.6, 0.05) if high < 1.5 * low else np.array(COST_TICKS)
+    if high > 4.5 * low:
         ticks = np.setdiff1d(ticks, (1.1, 1.25))
-    ax.set_yticks(np.log(ticks), [f"{tick:g}" for tick in ticks.round(2)])
+    ax.set_yscale("log")
+    ax.minorticks_off()
+    ax.set_yticks(ticks, [f"{tick:g}" for tick in ticks.round(2)])
     ax.set(ylim=(low, high), ylabel="cost / base stock's")
