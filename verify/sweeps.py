@@ -103,7 +103,11 @@ def by_seed(frame: pd.DataFrame, x: str, y: str = "value", seed: str = "seed") -
     runs = frame[seed] if seed in frame else frame.groupby(x).cumcount() + 1
     rows = pd.DataFrame({"run": runs, "x": frame[x], "y": frame[y]})
     word = seed if seed in frame else "repeat"
-    counts = rows.groupby(["run", "x"], dropna=False).size().unstack(fill_value=0).stack()
+    counts = rows.groupby(["run", "x"], dropna=False).size()
+    lengths, sizes = counts.groupby(level=0, dropna=False).size(), counts.index.levels[1]
+    if (short := lengths.index[lengths < len(sizes)]).size:
+        # Only one run's gaps are listed: with a wrong seed column, all would take runs × sizes cells.
+        counts = counts.reindex(pd.MultiIndex.from_product([short[:1], sizes]), fill_value=0)
     if (wrong := counts[counts != 1]).size:
         (run, size), count = next(iter(wrong.items()))
         remedy = "Select one setting of the other columns." if count else f"Every {word} needs every size."
