@@ -31,7 +31,7 @@ def add_history(logs: Logs) -> Logs:
         columns = past + own
         names, levels = tuple(name for name, _ in columns), tuple(levels for _, levels in columns)
         codings.append(Coding((len(names),), names, levels, history=t > 0))
-        built.append(replace(stage, states=whole_if_possible(flat(histories[t].states)), features=None))
+        built.append(replace(stage, states=whole_if_possible(flat(histories[t].states))))
         seen = [*own, *_action_columns(stage, layout.actions[t]), ("reward", None)]
         past += [(f"{name}@{t + 1}", levels) for name, levels in seen]
     return replace(logs, trajectories=Trajectories(built), layout=replace(layout, codings=tuple(codings)))

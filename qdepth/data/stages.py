@@ -69,7 +69,6 @@ class Stage:
         labels: The actions on offer, logged or not. None when actions are continuous.
         episodes: For each row, the index of its episode.
         weights: How many times each row counts. None means once.
-        features: The names of the state's columns.
     """
 
     states: States
@@ -79,7 +78,6 @@ class Stage:
     labels: tuple[Any, ...] | None
     episodes: NDArray
     weights: NDArray | None = None
-    features: tuple[str, ...] | None = None
 
     def __len__(self) -> int:
         return len(self.rewards)

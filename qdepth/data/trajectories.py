@@ -97,9 +97,7 @@ class Trajectories:
 
     def map_states(self, change: Callable[[Any], States]) -> Trajectories:
         """The same logs with `change` applied to the states of each stage."""
-        return Trajectories(
-            [replace(stage, states=change(stage.states), features=None) for stage in self.stages]
-        )
+        return Trajectories([replace(stage, states=change(stage.states)) for stage in self.stages])
 
     def with_history(self) -> Trajectories:
         """The same logs with each state preceded by its episode's earlier states and actions.
@@ -124,7 +122,7 @@ class Trajectories:
             if earlier.labels is not None:
                 acted = acted[:, None] == np.arange(1, earlier.n_actions)
             history = np.hstack([flat(earlier.states)[parents], acted, flat(stage.states)])
-            stages.append(replace(stage, states=history, features=None))
+            stages.append(replace(stage, states=history))
         return Trajectories(stages)
 
     @classmethod
@@ -197,7 +195,6 @@ class Trajectories:
         timed_out: ArrayLike | None = None,
         final_states: ArrayLike | None = None,
         horizon: int | None = None,
-        features: tuple[str, ...] | None = None,
     ) -> Trajectories:
         """Episodes laid end to end, a row a step. `labels` and `timed_out` are as in `from_arrays`.
 
@@ -240,9 +237,7 @@ class Trajectories:
             unknown = beyond | (cut[episodes] & (t + 1 < horizon))
             successors = np.where(going, np.cumsum(going) - 1, np.where(unknown, CUT, ENDED))
             weights = survivor_weights(successors, lost=unknown & ~going & ~beyond)
-            stages.append(
-                Stage(seen, actions[rows], rewards[rows], successors, names, episodes, weights, features)
-            )
+            stages.append(Stage(seen, actions[rows], rewards[rows], successors, names, episodes, weights))
             episodes = episodes[going]
         return cls(stages)
 

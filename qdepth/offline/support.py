@@ -141,7 +141,7 @@ def load_support(arrays: Arrays) -> Support:
     return Regions(**arrays) if "cuts" in arrays else TableFit.from_arrays(arrays)
 
 
-def _log_chance_of_none(rows: int, box: NDArray, marked: NDArray) -> NDArray:
+def _log_chance_of_none(rows: int, box: NDArray | int, marked: NDArray) -> NDArray:
     """That a box of so many rows holds none of the marked ones, if those are drawn at random."""
     others = rows - marked + 1
     return gammaln(rows - box + 1) - gammaln(rows + 1) + gammaln(others) - gammaln(others - box)
@@ -157,10 +157,17 @@ def _edge_cut(points: NDArray, taken: NDArray) -> tuple[int, float] | None:
         order = ends.argsort()
         beyond = len(values) - np.sort(values).searchsorted(ends[order], side="right")
         chances = _log_chance_of_none(len(values), beyond, sizes[order].cumsum())
-        if chances.min() < clearest:
-            clearest, end = chances.min(), ends[order[chances.argmin()]]
-            cut = axis, sign * (end + values[values > end].min()) / 2
+        end = ends[order[chances.argmin()]]
+        if chances.min() < clearest and _is_abrupt(values, ends[actions] <= end, end):
+            clearest, cut = chances.min(), (axis, sign * (end + values[values > end].min()) / 2)
     return cut
+
+
+def _is_abrupt(values: NDArray, marked: NDArray, end: float) -> bool:
+    """Whether the gap past `end` stands out from the rows just before it. A rare action's does not."""
+    box = int(np.count_nonzero(values > end))
+    near = values >= np.sort(values)[max(0, len(values) - box - (box + 1) // 2)]
+    return bool(_log_chance_of_none(near.sum(), box, marked[near].sum()) < ACCIDENT)
 
 
 def _mean_cut(points: NDArray, taken: NDArray, least: int) -> tuple[int, float] | None:

@@ -53,6 +53,16 @@ def test_a_fair_randomisation_withholds_nothing():
         assert not withheld(Regions.grown(rng.normal(size=(m, 3)), rng.integers(3, size=m), 3)).any()
 
 
+def test_an_action_that_is_merely_rare_is_seldom_taken_for_withheld():
+    """The logs explore a tenth of the time. By chance a region of 40 rows lacks an action once in 70."""
+    rng, gaps = np.random.default_rng(0), 0
+    for _ in range(100):
+        states = rng.normal(size=(120, 1))
+        actions = (states[:, 0] > 0) ^ (rng.random(120) < 0.1)
+        gaps += withheld(Regions.grown(states, actions.astype(int), 2)).any()
+    assert gaps <= 5
+
+
 def test_stages_with_different_actions_are_printed_apart():
     table, _ = trial(200, lambda s: s > 0.7)
     stages = ["action=first", "state=score action=second reward=y"]
