@@ -35,6 +35,7 @@ class Design:
         coefficients: Those of each cell's polynomial, shape (cells, K).
         low: With `radius`, the range low + [0, 2·radius] of each node of Horner's scheme.
         folds: The number in each node's gate. It is 0 for the root, and for a leaf that all cells share.
+        negligible: A stored coefficient below this is left out, as where two cells tie but for rounding.
     """
 
     mesh: Mesh
@@ -43,6 +44,7 @@ class Design:
     low: Array
     radius: Array
     folds: Indices
+    negligible: float
 
     @property
     def size(self) -> float:
@@ -78,7 +80,8 @@ class Design:
                 terms[parent] += _gate(wiring, b, v[axis], mask, self.radius[child], self.folds[child])
             terms[parent].append(v[axis] * (2 * (self.low[child] + self.radius[child])))
         output = _running_total(wiring, terms[0]) - mask * excess[0]
-        table = np.maximum(self.coefficients + lifts, 0).T[stored]
+        table = (self.coefficients + lifts).T[stored]
+        table[table < self.negligible] = 0
         return cell_table(self.mesh, ramp, table, axes) + wiring.layers(output)
 
     def _lifts(self) -> tuple[Array, Array]:
@@ -100,7 +103,11 @@ def design(mesh: Mesh, indices: Indices, coefficients: Array, allowance: float) 
         # The gate's error is multiplied by the parent's monomial.
         influence[child] = np.prod(2.0 * indices[parent] + 1) ** -0.5
     low, high = (coefficients - spread).min(axis=0), (coefficients + spread).max(axis=0)
-    shared = (high - low < 1e-3 * allowance / len(indices)) & ~spread.any(axis=0)
+    negligible = 1e-3 * allowance / len(indices)
+    # The middle of a range is a weight. Where symmetry makes it 0, rounding must not bring it back.
+    centred, reach = np.abs(low + high) < negligible, np.maximum(-low, high)
+    low, high = np.where(centred, -reach, low), np.where(centred, reach, high)
+    shared = (high - low < negligible) & ~spread.any(axis=0)
     low, radius = np.where(shared, (low + high) / 2, low), np.where(shared, 0, (high - low) / 2)
 
     # Each fold after the first removes 15/16 of what is left of a gate's variance. Skip the least useful.
@@ -109,7 +116,7 @@ def design(mesh: Mesh, indices: Indices, coefficients: Array, allowance: float) 
     order = np.argsort(gains, axis=None)
     taken = order[np.cumsum(gains.ravel()[order]) > 1] // gains.shape[1]
     folds = np.where(shared | (influence == 0), 0, 1 + np.bincount(taken, minlength=len(indices)))
-    return Design(mesh, indices, coefficients, low, radius, folds)
+    return Design(mesh, indices, coefficients, low, radius, folds, negligible)
 
 
 def _gate(wiring: Wiring, b: Form, v: Form, mask: Form, radius: float, folds: int) -> list[Form]:

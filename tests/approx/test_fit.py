@@ -136,3 +136,17 @@ def test_an_unresolvable_piece_is_named(piece):
 def test_impossible_requests_are_refused(tol, p, message):
     with pytest.raises(ValueError, match=message):
         approx.fit(RIPPLES, tol, p)
+
+
+@pytest.mark.parametrize(("tol", "kept"), [(0.05, 3), (0.06, 2)])
+def test_a_cube_is_dropped_only_if_the_tolerance_pays_for_it(tol, kept):
+    # Without its smallest cube the target is off by 0.1·√(1/4) = 0.05, and the ramps need a share too.
+    net = approx.fit(approx.PiecewiseConstant([[0.1, 2], [0, -3]]), tol)
+
+    assert np.count_nonzero(net([[0.25, 0.25], [0.25, 0.75], [0.75, 0.75]])) == kept
+
+
+def test_no_weight_is_mere_rounding():
+    net = approx.fit(approx.PiecewiseSmooth(1, {0: lambda x: np.sin(4 * np.pi * x[:, 0])}), 1e-3)
+
+    assert min(np.abs(layer.weight.data).min() for layer in net.layers) > 1e-9
