@@ -11,7 +11,7 @@ from .network import MAX_LAYERS, ReluNetwork
 
 
 def compose(*nets: ReluNetwork) -> ReluNetwork:
-    """The network x -> f(g(...(x))) for `compose(f, g, ...)`, with the same floats as those calls give.
+    """The network `x -> f(g(...(x)))` for `compose(f, g, ...)`, with the same floats as those calls give.
 
     Each join adds one hidden layer, which carries a value y as max(y, 0) and max(-y, 0).
     """
@@ -64,7 +64,7 @@ def add(*nets: ReluNetwork) -> ReluNetwork:
 
 
 def scale(net: ReluNetwork, factor: float) -> ReluNetwork:
-    """The network x -> factor * net(x), of the same depth."""
+    """The network `x -> factor * net(x)`, of the same depth."""
     _require_networks([net], "scale")
     if not math.isfinite(factor):
         raise ValueError(f"factor must be finite; got {factor}.")

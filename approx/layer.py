@@ -58,7 +58,7 @@ def whole_number(value: int, name: str, least: int, most: int) -> int:
 
 
 class Layer:
-    """The map x -> weight @ x + bias. `weight` has shape (outputs, inputs) and may be dense or sparse.
+    """The map `x -> weight @ x + bias`. `weight` has shape (outputs, inputs) and may be dense or sparse.
 
     A layer copies its arguments and never changes afterwards: writing to its arrays raises an error.
     To alter a weight, build a new layer from `layer.weight.copy()`.

@@ -1,4 +1,4 @@
-"""An explicit bound on the error of `approx.deep`, derived in docs/approximation.md."""
+"""An explicit bound on the error of `approx.deep`, derived in docs/constructions.md."""
 
 import math
 from dataclasses import dataclass

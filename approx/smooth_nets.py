@@ -1,6 +1,6 @@
 """A network of fixed depth for a piecewise-smooth target (Lin et al., Theorem 3).
 
-docs/approximation.md gives the construction and derives its error bound.
+docs/constructions.md gives the construction and derives its error bound.
 """
 
 import math

@@ -3,7 +3,6 @@
 import io
 import zipfile
 import zlib
-from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +11,7 @@ from numpy.lib.npyio import NpzFile
 from numpy.typing import NDArray
 from scipy import sparse
 
+from .files import StrPath
 from .layer import MAX_SIZE, Layer
 from .network import MAX_LAYERS, ReluNetwork
 
@@ -48,7 +48,7 @@ def npz_bytes(net: ReluNetwork) -> bytes:
     return file.getvalue()
 
 
-def load(path: str | PathLike[str]) -> ReluNetwork:
+def load(path: StrPath) -> ReluNetwork:
     """Read a network that `net.save("name.npz")` wrote. Nothing in the file is ever run."""
     with Path(path).open("rb") as file:
         if file.read(2) != b"PK":

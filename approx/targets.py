@@ -88,7 +88,7 @@ class Target(ABC):
 
 
 class PiecewiseConstant(Target):
-    """One value on each cube, from an array of shape (N,) * d. Only the nonzero cells are stored.
+    """One value on each cube, from an array of shape `(N,) * d`. Only the nonzero cells are stored.
 
     Attributes:
         values: The value on each of `cells`, shape (s,).
@@ -142,6 +142,7 @@ class PiecewiseConstant(Target):
         return target
 
     def on_cell(self, row: int, x: Array) -> Array:
+        """The value of `cells[row]`, once for each point."""
         return np.full(len(x), self.values[row])
 
     def __call__(self, x: ArrayLike) -> Array:
@@ -182,6 +183,7 @@ class PiecewiseSmooth(Target):
         return partial(PiecewiseSmooth, dimension=self.dimension), (self.n_cells, pieces)
 
     def on_cell(self, row: int, x: Array) -> Array:
+        """The piece of `cells[row]` at points of shape (k, d), which need not lie in that cube."""
         return self._values(np.broadcast_to(row, len(x)), x) if len(x) else np.empty(0)
 
     def __call__(self, x: ArrayLike) -> Array:

@@ -64,6 +64,7 @@ def _check_column(file: Path, count: int) -> None:
 def _array(file: Path) -> np.ndarray:
     """Mapping the file checks its header against its length before anything is read, and never unpickles."""
     try:
-        return np.lib.format.open_memmap(file, mode="r")
-    except (ValueError, OverflowError, TokenError) as error:
+        with np.errstate(over="raise"):
+            return np.lib.format.open_memmap(file, mode="r")
+    except (ValueError, ArithmeticError, TokenError) as error:
         raise ValueError(f"{file.name} is not a whole .npy file of numbers: {error}") from None

@@ -29,9 +29,11 @@ def _target(spec: dict[str, Any]) -> approx.Target:
         if (cell := _cell(key)) in pieces:
             raise ValueError(f"Cell {cell} is given twice.")
         pieces[cell] = _piece(value, cell)
+    # TOML reads 1e6 as a float.
+    N = int(spec["n"]) if isinstance(spec["n"], float) and spec["n"].is_integer() else spec["n"]
     if all(isinstance(piece, int | float) for piece in pieces.values()):
-        return approx.PiecewiseConstant.from_cells(spec["n"], pieces)
-    return approx.PiecewiseSmooth(spec["n"], pieces)
+        return approx.PiecewiseConstant.from_cells(N, pieces)
+    return approx.PiecewiseSmooth(N, pieces)
 
 
 def _cell(key: str) -> tuple[int, ...]:
