@@ -178,6 +178,7 @@ def test_constants_that_the_target_contradicts_are_refused(given_, message):
         ({"smoothness": 1000, "n": 4}, "limit of 32"),
         ({"smoothness": 0, "n": 4}, "positive"),
         ({"smoothness": 2, "n": 1e300}, "limit is"),
+        ({"smoothness": 2, "n": 10**400}, "finite"),
         ({"smoothness": 2, "n": 0.5}, "at least 1"),
         ({"smoothness": 2, "n": 4, "p": np.inf}, "finite p"),
         ({"smoothness": 2, "n": 4, "ramp": 0.1}, "1/48"),
@@ -186,3 +187,24 @@ def test_constants_that_the_target_contradicts_are_refused(given_, message):
 def test_bad_settings_are_refused(arguments, message):
     with pytest.raises(ValueError, match=message):
         approx.deep(WAVES, **arguments)
+
+
+def test_the_fit_and_gate_terms_are_the_closed_forms():
+    planes = approx.PiecewiseSmooth(2, {(i, j): 3 * x1 / 4**j for i, j in np.ndindex(2, 2)})
+    bound = approx.deep_bound(planes, 2, n=4, c0=1, sup=3)
+    x = np.random.default_rng(0).random((2000, 2))
+    worst = np.abs(approx.deep(planes, 2, n=4)(x) - planes(x)).max()
+
+    # u = v = 1 and M = 4. The monomials 1, y1, y2 give Λ = √5, so D = (1 + √5)·2^(3/2) / 2.
+    assert bound.fit == pytest.approx((1 + 5**0.5) * 2**0.5 / 8**2)
+    # Planes are fitted exactly. The one gate has the scale 3/8 and two stages of two teeth, and at a quarter
+    # of that scale its two interpolants are half a piece apart, which is the worst case.
+    assert bound.gates == pytest.approx(3 / 8 / 2**4)
+    assert 0.9 * bound.gates < worst <= bound.gates
+
+
+def test_derivatives_that_grow_too_long_are_given_up(monkeypatch):
+    monkeypatch.setattr("approx.enclosures.MAX_NODES", 30)
+    target = approx.PiecewiseSmooth(1, {0: sympy.exp(sympy.sin(x1))})
+
+    assert [approx.deep_bound(target, r, 4).method for r in (1, 6)] == ["proved", "sampled"]

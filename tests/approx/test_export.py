@@ -156,3 +156,16 @@ def test_a_loaded_network_is_judged_by_its_values_even_in_its_ramps(tmp_path):
     assert net.to_torch("float32", tol=tol)[0].weight.dtype == torch.float32
     with pytest.raises(ValueError, match="dtype must be"):
         net.to_torch("float16")
+
+
+def test_float32_weighs_the_noise_in_sums_by_the_volume_of_the_support():
+    def noisy(big):
+        # x + big, less x, less big: exactly 0, but float32 holds the first term only to big / 2^23.
+        zero = approx.ReluNetwork([approx.Layer([[1], [1]], [big, 0]), approx.Layer([[1, -1]], [-big])])
+        clean = approx.two_layer(approx.PiecewiseConstant.from_cells(64, {0: 1.0}), 2.0**-16)
+        return approx.Construction(approx.add(clean, zero).layers, target=clean.target, p=2, ramp=clean.ramp)
+
+    # The error is √(2^-16 / 3), and 2% of it is 4.5e-5. The noise adds about big / 2^23 / √12 / √64.
+    noisy(2.0**12).to_torch("float32")
+    with pytest.raises(ValueError, match="raise this network's"):
+        noisy(2.0**15).to_torch("float32")

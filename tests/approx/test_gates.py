@@ -82,3 +82,21 @@ def test_a_drawing_has_a_line_for_each_weight(tmp_path):
     assert b"/Type3" not in (tmp_path / "gate.pdf").read_bytes()
     with pytest.raises(ValueError, match="too large to draw"):
         approx.maximum(5000).draw()
+
+
+def test_a_drawing_puts_x1_across_and_x2_up_even_without_room_for_the_wiring():
+    values = np.ones((40, 40))
+    values[20:, :20] = 2
+
+    ax, _ = approx.two_layer(approx.PiecewiseConstant(values), 1e-6).draw().axes
+
+    assert (ax.get_xlabel(), ax.images[0].origin) == ("$x_1$", "lower")
+    assert ax.images[0].get_array()[[0, -1], [-1, 0]].tolist() == [2, 1]
+
+
+def test_a_curve_is_drawn_over_its_target():
+    net = approx.two_layer(approx.PiecewiseConstant([0, 1]), 0.25)
+
+    drawn = {line.get_label(): np.interp(0.375, *line.get_data()) for line in net.draw().axes[1].lines}
+
+    assert drawn == pytest.approx({"target": 0, "network": 0.5})

@@ -59,6 +59,9 @@ def test_pieces_of_every_kind_take_global_coordinates():
         (lambda: approx.PiecewiseConstant.from_cells(4, {(1, -1): 1}), "from 0 to 3"),
         (lambda: approx.PiecewiseConstant.from_cells(4, {(1, 1): 1, (1,): 1}), "dimension is 2"),
         (lambda: approx.PiecewiseConstant.from_cells(4, {}), "pass dimension"),
+        (lambda: approx.PiecewiseConstant(np.broadcast_to(0, (400,) * 3)), "limit is 50,000,000"),
+        (lambda: approx.PiecewiseConstant(np.broadcast_to(1, (2,) * 21)), "dimension 21 the limit"),
+        (lambda: approx.PiecewiseSmooth(2, np.sin), "dict by cell"),
         (lambda: approx.PiecewiseSmooth(2, {0: x2}), "uses x2"),
         (lambda: approx.PiecewiseSmooth(2, {0: "x1"}), "got str"),
         (lambda: approx.PiecewiseSmooth(1, {(0, 0): lambda x: x})([[0, 0]]), r"cell \(0, 0\) gave shape"),
@@ -74,3 +77,23 @@ def test_a_target_of_expressions_can_be_sent_to_another_process():
     target = approx.PiecewiseSmooth(2, {(1,): sympy.Symbol("x") ** 2, (0,): 3})
 
     assert pickle.loads(pickle.dumps(target))(np.array([[0.25], [0.75]])).tolist() == [3, 0.5625]
+
+
+def test_a_piece_that_cubes_share_is_called_once_and_a_fault_names_the_right_cube():
+    calls = []
+
+    def piece(x):
+        calls.append(len(x))
+        return 1 / (x[:, 0] - 0.875)
+
+    target = approx.PiecewiseSmooth(4, {0: piece, 1: 5, 3: piece})
+
+    assert (target([1, 0.25, 0.5, 0.125]).tolist(), calls) == ([8, 5, 0, -4 / 3], [2])
+    with pytest.raises(ValueError, match=r"cell \(3,\) is infinite at x = \(0.875\)"):
+        target([0.1, 0.875])
+
+
+def test_the_largest_dimension_can_be_measured():
+    one = approx.PiecewiseConstant.from_cells(1, {(0,) * 64: 1.0})
+
+    assert approx.distance(approx.scale(approx.two_layer(one, 0.01), 3), one).value == pytest.approx(2)

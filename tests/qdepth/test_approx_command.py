@@ -11,6 +11,7 @@ from qdepth.data.target_files import read_target
 GRID = np.array([[0, 0, 0], [0, 1.5, -2], [0, 0, 0]])
 CSV = "0,0,0\n0,1.5,-2\n0,0,0\n"
 TOML = 'N = 2\n[cells]\n"0, 1" = "sin(pi x1) + e^y"\n"(1 0)" = -0.5\n'
+HUGE = 'N = 1e6\n[cells]\n"5 5 5 5 5 5 5 5 5 5" = 2\n'
 
 
 def npy(values):
@@ -54,7 +55,7 @@ def test_every_kind_of_file_gives_the_same_target(cli):
         "grid.xlsx",
         write("grid.NPY", npy(np.asfortranarray(GRID))),
         write("saved.csv", "\ufeffValues\r\n0;0;0\r\n0;1,5;-2\r\n0;0;0\r\n"),
-        write("grid.toml", '\ufeffn = 3\n[Cells]\n"1,2" = -2\n"[1; 1]" = "3/2"\n'),
+        write("grid.toml", '\ufeffn = 3e0\n[Cells]\n"1,2" = -2\n"[1; 1]" = "3/2"\n'),
     ]
 
     for target in map(read_target, files):
@@ -65,7 +66,7 @@ def test_every_kind_of_file_gives_the_same_target(cli):
         )
 
 
-@pytest.mark.parametrize("contents", ["1,0,2\n", "1\n0\n2\n"])
+@pytest.mark.parametrize("contents", ["1,0,2\n", "1\n0\n2\n", "Table 1\n\n1\n\n0\n\n2\n\n"])
 def test_one_row_or_column_is_a_function_of_one_variable(cli, contents):
     result = cli("approx", write("line.csv", contents), "--ramp", 0.01, "--p", "inf", "--json").json
 
@@ -74,11 +75,20 @@ def test_one_row_or_column_is_a_function_of_one_variable(cli, contents):
 
 
 def test_formulas_are_fitted_to_a_tolerance(cli):
-    outcome = cli("approx", write("target.toml", TOML), "--tol", 1e-3, "--out", "q.npz")
+    outcome = cli("approx", write("target.toml", TOML), "--tol", 1e-3, "--out", "q.npz", "--draw", "q.svg")
 
     assert outcome.status == 0 and "holds" in outcome.out
+    assert "<svg" in Path("q.svg").read_text()
     values = approx.load("q.npz")([[0.25, 0.75], [0.75, 0.25]])
     assert values == pytest.approx([0.5**0.5 + np.exp(0.75), -0.5], abs=0.01)
+
+
+def test_a_network_that_misses_its_bound_gives_status_1(cli, monkeypatch):
+    monkeypatch.setattr(approx, "fit", lambda target, tol, p: approx.two_layer(target, 0.1))
+
+    outcome = cli("approx", write("grid.csv", CSV), "--tol", 1e-3)
+
+    assert outcome.status == 1 and "violated" in outcome.out
 
 
 def test_formulas_get_a_proved_bound(cli):
@@ -95,6 +105,9 @@ def test_formulas_get_a_proved_bound(cli):
         ("g.csv", "1,2\n3\n", "--ramp 0.01", "ragged"),
         ("g.csv", "1,2,3\n4,5,6\n", "--ramp 0.01", "2 rows and 3 columns"),
         ("g.csv", "1,2\nnan,4\n", "--ramp 0.01", "row 2, column 1"),
+        ("g.csv", "f\n\n1\n2\n\n4\n", "--ramp 0.01", "row 5 is empty"),
+        ("g.csv", "x,f\n0.1,5\n0.5,6\n0.9,7\n", "--ramp 0.01", "only the column of values"),
+        ("g.csv", CSV, "--ramp 0.01 --draw g.tex", ".pdf, .png, .svg"),
         ("g.csv", "", "--ramp 0.01", "empty"),
         ("g.csv", CSV, "--ramp 0.5", "too wide"),
         ("g.csv", CSV, "--ramp 1e-20", "too thin"),
@@ -108,6 +121,9 @@ def test_formulas_get_a_proved_bound(cli):
         ("g.npy", npy(GRID)[:-8], "--ramp 0.01", "not a whole"),
         ("g.npy", npy(np.array([{}])), "--ramp 0.01", "not a whole"),
         ("g.npy", npy(np.array([1, np.inf])), "--ramp 0.01", "cell (1,) is infinite"),
+        ("t.toml", HUGE, "--tol 1e-300", "float64"),
+        ("t.toml", HUGE, "--smoothness 1000 --n 4", "limit of 32"),
+        ("t.toml", HUGE, "--smoothness 3 --n 1000000000", "limit is 20,000,000"),
         ("t.toml", TOML, "--ramp 0.01", "has formulas"),
         ("t.toml", TOML + '"0,1" = 3', "--tol 0.1", "given twice"),
         ("t.toml", TOML + '"2,1" = 3', "--tol 0.1", "from 0 to 1"),

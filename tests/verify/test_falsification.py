@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 import approx
 import bounds
 import verify
+from verify.cases import Case
 from verify.confirmation import confirm
 
 PRINTED = bounds.get("theorem2", form="printed")
@@ -153,3 +154,33 @@ def test_a_constant_that_depends_on_c0_alone_fails_on_a_polynomial_and_not_on_ro
 
     assert found.claimed == 0 and found.error > 1e-6
     assert replayed.counterexample.error == found.error
+
+
+@pytest.mark.parametrize("p", [1, 2, 3, 5])
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_samples_never_confirm_more_than_the_truth(monkeypatch, p, mirrored):
+    monkeypatch.setattr("verify.confirmation.MAX_PRODUCTS", 20_000)
+    zero = approx.ReluNetwork([approx.Layer([[0.0]])])
+    line = approx.PiecewiseSmooth(1, {0: lambda x: 1 - x if mirrored else x})
+
+    assert confirm(zero, line, p, above=(p + 1) ** (-1 / p)) is None
+
+
+def test_each_symbol_is_read_from_the_case():
+    target = approx.PiecewiseConstant([[0, 0, 0], [0, -7, 0], [0, 0, 0]])
+    # Four hinges with a weight and a bias each, a gate on those with a bias, and one output weight.
+    expected = {"d": 2, "N": 3, "s": 1, "C0": 7, "L": 2, "W": 14, "tau": 0.01}
+
+    assert Case(target, {"ramp": 0.01}).symbols(expected, approx.two_layer(target, 0.01)) == expected
+
+
+def test_a_setting_that_the_construction_always_refuses_ends_the_search_soon():
+    calls = []
+
+    def deep(target, smoothness, n):
+        calls.append(n)
+        return approx.deep(target, smoothness, n)
+
+    with pytest.raises(ValueError, match=r"No case could be tried\. The smoothness 1000"):
+        verify.falsify("n^(-r/d)", deep, r=1000, target=verify.strategies.piecewise_constant())
+    assert len(calls) <= 25
