@@ -1,6 +1,6 @@
-"""The manual's examples run and print what the page says, and the names in it exist.
+"""The manual's examples run and print what the page says, and the names and files in it exist.
 
-`make docs` checks the links between its pages.
+`make docs` also checks the anchors, but not the links to scripts and data.
 """
 
 import pkgutil
@@ -54,10 +54,12 @@ def test_every_script_is_shown_and_has_a_test():
     assert [name for name in scripts if not (ROOT / "tests/examples" / f"test_{name}").exists()] == []
 
 
-def test_the_readmes_links_lead_to_files():
-    links = re.findall(r"\]\((?!https?:)([^)#]+)", (ROOT / "README.md").read_text())
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    prose = re.sub(r"```.*?```|`[^`]*`|\$[^$]*\$", "", page.read_text(), flags=re.DOTALL)
+    links = re.findall(r"\]\((?!https?:)([^)#]+)", prose)
 
-    assert [link for link in links if not (ROOT / link).exists()] == []
+    assert [link for link in links if not (page.parent / link).exists()] == []
 
 
 def test_every_page_is_in_the_sites_navigation():
@@ -83,7 +85,7 @@ def test_the_names_and_commands_in_the_table_of_the_papers_exist(cli):
 
 @pytest.mark.parametrize(
     ("kind", "count"),
-    [("eq", 29), ("Theorem", 5), ("Corollary", 3), ("Assumption", 7), ("Table", 2), ("Figure", 5)],
+    [("eq", 29), ("Theorem", 5), ("Corollary", 3), ("Assumption", 7), ("Table", 2), ("Figure", 18)],
 )
 def test_the_table_has_all_that_lin_et_al_number(kind, count):
     first_cells = " | ".join(re.findall(r"^\| ([^|]+)", PAPERS.partition("## Ji")[0], re.MULTILINE))
