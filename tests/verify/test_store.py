@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 import verify
-from verify.fingerprint import _libraries
+from verify.fingerprint import _libraries, fingerprint
 from verify.store import open_store
 
 COUNT = 120
@@ -97,8 +97,13 @@ def test_after_ctrl_c_only_the_unfinished_trials_run(path, capsys):
     assert capsys.readouterr().out == "01234"
 
 
-def test_a_library_counts_wherever_it_is_installed(tmp_path, monkeypatch):
-    (tmp_path / "elsewhere-2.0.dist-info").mkdir()
+def test_an_upgraded_library_changes_the_fingerprint_wherever_it_is_installed(tmp_path, monkeypatch):
+    monkeypatch.setattr("verify.fingerprint._libraries", _libraries.__wrapped__)  # As in a new process.
     monkeypatch.syspath_prepend(tmp_path)
+    (library := tmp_path / "elsewhere-1.0.dist-info").mkdir()
+    before = fingerprint(1)
+    assert fingerprint(1) == before
 
-    assert "elsewhere-2.0.dist-info" in _libraries.__wrapped__()
+    library.rename(tmp_path / "elsewhere-2.0.dist-info")
+
+    assert fingerprint(1) != before
