@@ -17,7 +17,7 @@ import pyarrow.csv
 from bs4.dammit import UnicodeDammit
 from numpy.typing import NDArray
 
-from qdepth.data.limits import MAX_TABLE_BYTES, MAX_TABLE_COLUMNS, require_bytes
+from qdepth.data.limits import MAX_TABLE_BYTES, require_bytes, require_shape
 from qdepth.data.numerals import is_number
 from qdepth.data.workbooks import workbook_text
 
@@ -44,8 +44,7 @@ class Sheet:
 
     def body(self, start: int, width: int) -> tuple[NDArray[np.int64], list[pa.Array]]:
         """The numbers, counted from 1, and the columns of the filled rows from `head[start]` on."""
-        if width > MAX_TABLE_COLUMNS:
-            raise ValueError(f"{self.name} has {width:,} columns, and the limit is {MAX_TABLE_COLUMNS:,}.")
+        require_shape(self.name, 1 + (self.text.count("\n") or self.text.count("\r")), width)
         numbers, table = self._parse(start, width)
         first = int(numbers.searchsorted(start, side="right"))
         numbers, columns = numbers[first:], [_bare(cells.combine_chunks()) for cells in table[first:].columns]

@@ -13,7 +13,7 @@ from zlib import error as ZlibError
 
 import pyarrow as pa
 
-from qdepth.data.limits import MAX_TABLE_BYTES, require_bytes, unpacked_size
+from qdepth.data.limits import MAX_TABLE_BYTES, require_bytes, require_shape, unpacked_size
 from qdepth.data.numerals import AS_TEXT, decimal_mark, is_ambiguous, is_number, typed_numbers
 
 Cells = list[tuple[Any, ...]]
@@ -31,11 +31,10 @@ def workbook_text(path: Path, title: str | None = None) -> str:
             "for logs, name it with --sheet."
         )
     rows = sheets[tables[0]] if tables else max(sheets.values(), key=len, default=[])
-    rows = _with_text_read(rows)
     width, text = max(map(len, rows), default=0), io.StringIO()
-    require_bytes(f"{path.name}, with its empty cells,", width * sum(map(bool, rows)), MAX_TABLE_BYTES)
-    csv.writer(text).writerows(row and (*row, *[None] * (width - len(row))) for row in rows)
-    return text.getvalue().rstrip("\r\n")
+    require_shape(path.name, len(rows), width)
+    csv.writer(text).writerows((*row, *[None] * (width - len(row))) for row in _with_text_read(rows))
+    return text.getvalue()
 
 
 def _with_text_read(rows: Cells) -> Cells:
@@ -78,4 +77,6 @@ def _rows(sheet: Any) -> Cells:
         while end and row[end - 1] is None:
             end -= 1
         rows.append(row[:end])
+    while rows and not rows[-1]:
+        rows.pop()
     return rows

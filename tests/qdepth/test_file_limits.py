@@ -60,7 +60,7 @@ def test_a_row_may_be_as_wide_as_a_spreadsheet_and_no_wider_than_the_limit(tmp_p
     np.savetxt(tmp_path / "t.csv", values, delimiter=",")
     assert np.array_equal(read_numbers(tmp_path / "t.csv"), values)
     np.savetxt(tmp_path / "t.csv", np.ones((2, 20_001)), "%d", delimiter=",")
-    with pytest.raises(ValueError, match="20,001 columns, and the limit is 20,000"):
+    with pytest.raises(ValueError, match="20,001 columns, and the limits are 20,000"):
         read_numbers(tmp_path / "t.csv")
 
 
@@ -71,6 +71,16 @@ def test_a_coloured_cell_far_from_the_table_is_no_part_of_it(tmp_path):
     book.active["XFD5000"].fill = openpyxl.styles.PatternFill("solid", "FFFF00")
     book.save(tmp_path / "t.xlsx")
     assert workbooks.workbook_text(tmp_path / "t.xlsx").split() == ["x,y", "1,2"]
+
+
+def test_empty_cells_count_towards_the_limit(tmp_path):
+    book = openpyxl.Workbook()
+    book.active["A1"], book.active["XFD9000"] = "x", 1
+    book.save(tmp_path / "t.xlsx")
+    (tmp_path / "t.csv").write_text(("1," * 16_383 + "1" + "\n" * 8999) * 2)
+    for name in ("t.xlsx", "t.csv"):
+        with pytest.raises(ValueError, match="spans 9,000 rows and 16,384 columns"):
+            read_numbers(tmp_path / name)
 
 
 def test_an_array_that_claims_more_than_it_holds_is_refused(tmp_path):
