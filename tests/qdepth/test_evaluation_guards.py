@@ -136,6 +136,22 @@ def test_the_headroom_is_what_a_model_that_ignores_the_state_forgoes():
     assert learned.value == pytest.approx(0.75, abs=0.05)
     assert 1.5 < learned.interval[1] < 1.65
     assert 0.65 < learned.interval[0] < 0.75
+    matching = qdepth.evaluate_policy(logs, lambda seen: seen, model="blind", discount=0.5, splits=4)
+    assert 1.5 < matching.interval[1] < 1.6
+
+
+def test_kappa_counts_an_ended_episode_as_one_more_state():
+    """Action 0 ends the episode. At stage 2 the logs are half ended, and the policy never is."""
+    logs = {"observations": np.zeros((40, 2)), "actions": np.tile([[0, 1], [1, 1]], (20, 1))}
+    logs |= {"rewards": np.ones((40, 2)), "lengths": np.tile([1, 2], 20)}
+    assert qdepth.evaluate_policy(logs, [1, 1], splits=0).kappa == pytest.approx([2**0.5, 2**0.5])
+
+
+@pytest.mark.parametrize(("sign", "share"), [("<", 1), ("<=", 2), ("=", 1), ("!=", 3), (">", 2), (">=", 3)])
+def test_a_condition_is_exact_at_its_level(sign, share):
+    states, actions = np.divmod(np.arange(80) % 8, 2)
+    estimate = evaluate(states, actions, f"action[state{sign}1]=1 action=0", actions.astype(float))
+    assert estimate.value == pytest.approx(share / 4)
 
 
 def test_long_episodes_that_end_in_failure_get_a_network():
