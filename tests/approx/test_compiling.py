@@ -25,8 +25,8 @@ def test_a_kernel_is_compiled_once_and_then_loaded(read_only, tmp_path, monkeypa
     loaded = []
     for _ in range(2):
         kernel = importlib.import_module("a_kernel").double
-        del sys.modules["a_kernel"]
         assert kernel(21) == 42
+        del sys.modules["a_kernel"]
         loaded.append(kernel.stats.cache_hits.total())
 
     assert loaded == [0, 1]
