@@ -35,6 +35,12 @@ _FINDINGS = {
         "the loss with the plain one",
         "6.1.2 and 6.2",
     ),
+    "needs_both": (
+        "Depth alone, or a suitable reward alone, changes little",
+        "score with only one of them",
+        "the score with neither, with a margin",
+        "6.1.2 and 6.2",
+    ),
     "fewer_samples": (
         "The right depth needs fewer samples",
         "samples that it needs",

@@ -1,7 +1,7 @@
 """Lin et al., Figure 10: plain and shaped rewards."""
 
 from qdepth.studies._section6.arms import arms
-from qdepth.studies._section6.comparisons import Comparison, beats
+from qdepth.studies._section6.comparisons import beats, ratio
 from qdepth.studies._section6.experiment import Experiment
 from qdepth.studies._section6.panels import Curves
 
@@ -14,12 +14,7 @@ STUDY = Experiment(
     [Curves(plain.layers, [plain, shaped]) for plain, shaped in zip(PLAIN, SHAPED, strict=True)],
     [
         beats("reward_matters", SHAPED[1], PLAIN[1]),
-        Comparison(
-            "reward_matters",
-            "basic case: cost, DQN, 1 layer / SRDQN, 1 layer",
-            PLAIN[0],
-            SHAPED[0],
-            limit=1.05,
-        ),
+        ratio("needs_both", PLAIN[0], SHAPED[0], limit=1.05),
+        ratio("needs_both", SHAPED[0], PLAIN[0], limit=1.05),
     ],
 ).study()

@@ -1,7 +1,7 @@
 """Lin et al., Figure 14: the recommender with the standard reward."""
 
 from qdepth.studies._section6.arms import RECOMMENDER, arms
-from qdepth.studies._section6.comparisons import Comparison, beats
+from qdepth.studies._section6.comparisons import beats, ratio
 from qdepth.studies._section6.experiment import Experiment
 from qdepth.studies._section6.panels import Curves
 
@@ -14,9 +14,8 @@ STUDY = Experiment(
     [Curves("DQN-s", ARMS, ["random", "myopic"])],
     [
         *(beats("depth_helps", deep, ARMS[0]) for deep in ARMS[1:]),
-        Comparison(
-            "reward_matters",
-            "recommender: watch time, DQN-s, 3 layers / Random",
+        ratio(
+            "needs_both",
             ARMS[1],
             "random",
             limit=1.1,

@@ -1,7 +1,7 @@
 """Lin et al., Figure 16: Random, Myopic and DQN-e."""
 
 from qdepth.studies._section6.arms import RECOMMENDER, Arm
-from qdepth.studies._section6.comparisons import Comparison, beats
+from qdepth.studies._section6.comparisons import beats, ratio
 from qdepth.studies._section6.experiment import Experiment
 from qdepth.studies._section6.panels import Curves
 
@@ -14,6 +14,6 @@ STUDY = Experiment(
     [Curves("recommender", [PATIENT, MYOPIC], ["random", "myopic", "far_sighted"])],
     [
         beats("planning_helps", PATIENT, MYOPIC),
-        Comparison("planning_helps", "recommender: watch time, Random / Myopic, 3 layers", "random", MYOPIC),
+        ratio("planning_helps", "random", MYOPIC),
     ],
 ).study()

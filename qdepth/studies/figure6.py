@@ -1,7 +1,7 @@
 """Lin et al., Figure 6: depth in the beer game."""
 
 from qdepth.studies._section6.arms import arms
-from qdepth.studies._section6.comparisons import Comparison, beats
+from qdepth.studies._section6.comparisons import beats, ratio
 from qdepth.studies._section6.experiment import Experiment
 from qdepth.studies._section6.panels import Curves
 
@@ -14,7 +14,8 @@ STUDY = Experiment(
     [Curves("basic case", [SHALLOW, DEEP])],
     [
         beats("depth_helps", DEEP, SHALLOW),
+        beats("depth_helps", DEEP, SHALLOW, "best"),
         beats("fewer_samples", DEEP, SHALLOW, "samples"),
-        Comparison("near_optimal", "basic case: cost, 4 layers / base stock", DEEP, "base_stock", limit=1.1),
+        ratio("near_optimal", DEEP, "base_stock", limit=1.1),
     ],
 ).study()

@@ -11,7 +11,8 @@ SLATEQ = [Arm(RECOMMENDER, agent, 3) for agent in ("slateq", "slateq_budget")]
 STUDY = Experiment(
     "recommender",
     "The recommender: every run, depth at equal size, and SlateQ",
-    "Left: DQN-e with one layer, widened to the parameters of three. Right: SlateQ, not in the paper.",
+    "Left: DQN-e with one layer, widened to the parameters of three. Right: SlateQ with three layers, which "
+    "is not in the paper; it knows the user's chances, has no discount, and plays five times the samples.",
     [
         Curves("equal size", [WIDE, DEEP], ["random", "myopic"]),
         Curves("SlateQ", SLATEQ, ["myopic", "far_sighted"]),

@@ -43,9 +43,15 @@ def test_checkpoints_and_segments_are_chosen_on_validation_and_reported_on_test(
 
     assert results.best(DEEP) == pytest.approx([16])
     assert results.segment(DEEP, 1 / 3) == pytest.approx([24])  # The geometric mean of 18 and 32.
-    assert results.samples(DEEP) == [200]
+    assert results.late(DEEP) == pytest.approx([np.sqrt(12 * 20)])
     assert results.best(watching) == pytest.approx([20])
-    assert results.samples(watching) == [100]
+
+
+def test_learning_takes_three_good_evaluations_on_average_and_is_interpolated():
+    # In logarithms, against the level: the means of three are 3, 4/3, 4/3, 1/3, 1 and -1/3.
+    curve = [11.5 * np.exp([3, -2, 3, 0, 0, -1])]
+
+    assert Results(measured({DEEP: (curve, curve)})).samples(DEEP) == pytest.approx([475])
 
 
 def test_an_effect_and_its_interval_are_those_of_a_paired_t_test_on_logarithms():
@@ -87,7 +93,7 @@ def test_a_diverged_seed_is_reported_and_left_out_of_every_mean():
     assert {(str(c.verdict), c.verdict.reason) for c in findings.claims} == {
         ("inconclusive", "1 of 3 runs diverged.")
     }
-    assert findings.tables[1].rows[1][-3] == pytest.approx(11)
+    assert findings.tables[1].rows[1][-4] == pytest.approx(11)
     assert findings.tables[1].rows[1][-1] == 1
     assert b"4 layers (1 diverged)" in findings.figures[0].render(["svg"])["svg"]
 
@@ -99,7 +105,7 @@ def test_a_finding_that_does_not_reproduce_is_a_result_and_no_failure():
 
     assert report.claims[0][1].verdict == "violated"
     assert report.failures == []
-    assert report.summary().startswith("Findings of experiments: 0 held, 2 violated, 1 inconclusive")
+    assert report.summary().startswith("Findings of experiments: 0 held, 3 violated, 1 inconclusive")
 
 
 def test_the_figures_need_only_the_runs_of_their_two_whole_studies():

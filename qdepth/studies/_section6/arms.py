@@ -1,5 +1,6 @@
 """The arms of the experiments: which network learns which problem from which reward."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 WIDTH = 64
@@ -73,6 +74,14 @@ class Arm:
 def arms(problem: str, agent: str, *depths: int, once: bool = False) -> list[Arm]:
     """One arm for each depth."""
     return [Arm(problem, agent, depth, once) for depth in depths]
+
+
+def name_among(arm: Arm, others: Sequence[Arm]) -> str:
+    """What tells an arm from the others in its panel or its ratio."""
+    agents, networks = {other.agent for other in others}, {other.layers for other in others}
+    if len(agents) == 1 < len(networks):
+        return arm.layers
+    return arm.agent_name if len(networks) == 1 < len(agents) else f"{arm.agent_name}, {arm.layers}"
 
 
 BEER_ARMS = [

@@ -2,16 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
 import bounds
 import verify
-from qdepth.studies._section6.arms import PROBLEMS, RECOMMENDER, Arm
+from qdepth.studies._section6.arms import PROBLEMS, RECOMMENDER, Arm, name_among
 from qdepth.studies._section6.results import Array, Results, geometric_mean
 
-Measure = Literal["best", "segment", "samples", "start"]
+Measure = Literal["best", "segment", "late", "samples"]
+MEASURES = {
+    "best": "best {}",
+    "segment": "{} in the best third",
+    "late": "{} in the last third",
+    "samples": "samples to learn",
+}
 BASELINES = {
     "base_stock": "base stock",
     "random": "Random",
@@ -32,8 +38,8 @@ class Comparison:
     about: str
     lower: Arm | str
     higher: Arm | str
-    measure: Measure = "best"
-    limit: float = 1.0
+    measure: Measure
+    limit: float
 
     @property
     def arms(self) -> list[Arm]:
@@ -49,55 +55,63 @@ class Comparison:
         return lower / higher
 
     def claim(self, results: Results) -> verify.Claim:
-        verdict = judge(self.ratios(results), self.limit)
-        notes = [verdict.reason]
+        verdict, quick = judge(self.ratios(results), self.limit), results.scale == "quick"
+        notes = [*[TOO_SHORT] * quick, verdict.reason]
         if self.measure == "samples" and not any(results.diverged(arm).any() for arm in self.arms):
-            never = [int((~results.reached(arm)[:, 1:].any(axis=1)).sum()) for arm in self.arms]
+            never = [int((results.samples(arm) == results.curve(arm)[0][-1]).sum()) for arm in self.arms]
             if any(never):
                 notes.append(f"{never[0]} and {never[1]} runs never reached the level, and count in full.")
-        if results.scale == "quick":
-            verdict = verify.Verdict("inconclusive", " ".join([TOO_SHORT, *notes]))
-        else:
-            verdict = verify.Verdict(str(verdict), " ".join(notes), verdict.p_value)  # type: ignore[arg-type]
-        return verify.Claim(bounds.get(self.statement), self.about, verdict)
+        word: Any = "inconclusive" if quick else str(verdict)
+        return verify.Claim(bounds.get(self.statement), self.about, verify.Verdict(word, " ".join(notes)))
 
 
-def beats(statement: str, better: Arm, worse: Arm, measure: Measure = "best") -> Comparison:
-    """The claim that one arm does better than another, which differs in its network or in its agent."""
-    names = (better.layers, worse.layers) if better.agent == worse.agent else (better.label, worse.label)
-    if measure == "samples":
-        about = f"{PROBLEMS[better.problem]}: samples to learn, {names[0]} / {names[1]}"
-        return Comparison(statement, about, better, worse, measure)
-    score, order = ("watch time", -1) if better.problem == RECOMMENDER else ("cost", 1)
-    where = " in the best third" if measure == "segment" else ""
-    lower, higher = (better, worse)[::order]
-    return Comparison(
-        statement,
-        f"{PROBLEMS[better.problem]}: {score}{where}, {' / '.join(names[::order])}",
-        lower,
-        higher,
-        measure,
+def ratio(
+    statement: str, lower: Arm | str, higher: Arm | str, measure: Measure = "late", limit: float = 1.0
+) -> Comparison:
+    """A comparison, named by what tells its sides apart."""
+    arms = [side for side in (lower, higher) if isinstance(side, Arm)]
+    names = [name_among(side, arms) if isinstance(side, Arm) else BASELINES[side] for side in (lower, higher)]
+    what = MEASURES[measure].format("watch time" if arms[0].problem == RECOMMENDER else "cost")
+    shared = (
+        ""
+        if len(arms) == 1 or arms[0].agent == arms[1].agent or arms[0].layers != arms[1].layers
+        else f", {arms[0].layers}"
     )
+    about = f"{PROBLEMS[arms[0].problem]}{shared}: {what}, {' / '.join(names)}"
+    return Comparison(statement, about, lower, higher, measure, limit)
+
+
+def beats(statement: str, better: Arm, worse: Arm, measure: Measure = "late") -> Comparison:
+    """The claim that one arm does better than another."""
+    more_is_better = better.problem == RECOMMENDER and measure != "samples"
+    return ratio(statement, *((worse, better) if more_is_better else (better, worse)), measure)
 
 
 def judge(ratios: Array, limit: float = 1.0) -> verify.Verdict:
-    """A t test on the logarithms. It holds if the 95% interval is below `limit`, and is violated if above."""
-    verdict, mean = verify.mean_at_most(np.log(ratios), np.log(limit)), geometric_mean(ratios)
-    if verdict.p_value is None or mean is None:
-        return verdict
+    """It holds if the 95% t interval of the logarithms is below `limit`, and is violated if that is above.
+
+    It carries no p-value: a report's budget would then make `violated` harder to reach than `holds`.
+    """
+    mean, lost = geometric_mean(ratios), np.isnan(ratios).sum()
+    if lost or mean is None:
+        return verify.Verdict(
+            "inconclusive", f"{lost} of {len(ratios)} runs diverged." if lost else "There is one seed."
+        )
     reason = (
         f"Ratio {mean.centre:.3f}, 95% interval {mean.low:.3f} to {mean.high:.3f}; claimed below {limit:g}."
     )
-    if (ratios == limit).all():
-        return verify.Verdict("inconclusive", reason)
-    return verify.Verdict(str(verdict), reason, verdict.p_value)  # type: ignore[arg-type]
+    return verify.Verdict(
+        "holds" if mean.high < limit else "violated" if mean.low > limit else "inconclusive", reason
+    )
 
 
 def control(arm: Arm, results: Results) -> verify.Control:
-    """That training makes an arm worse, judged as the claims are."""
-    gain = results.best(arm) / results.start(arm)
-    about = f"{arm.label} does better before training than after"
-    return verify.Control(about, judge(gain if arm.problem == RECOMMENDER else 1 / gain))
+    """A claim that cannot be true, judged as the others are."""
+    if arm.problem == RECOMMENDER:
+        about, ratios = "is worse than Random", results.best(arm) / results.baseline(arm, "random")
+    else:
+        about, ratios = "costs less than base stock", results.best(arm) / results.baseline(arm, "base_stock")
+    return verify.Control(f"{arm.label} {about}", judge(ratios))
 
 
 def table(comparisons: Sequence[Comparison], results: Results) -> verify.Table:

@@ -76,7 +76,8 @@ class Experiment:
         summary = (
             f"{runs} runs at {results.scale} scale; {lost} diverged. Pilots on other seeds chose each "
             "step size from one list. Checkpoints and segments are chosen on validation games, and every "
-            "number is from test games."
+            "number is from test games. A verdict says on which side of the claim its 95% interval lies; "
+            "where there is no effect, one in twenty will still hold or be violated."
         )
         caption = (
             f"{self.caption} Geometric means of {results.seeds} seeds and 95% bands, {results.scale} scale."

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from qdepth.studies._section6.arms import RECOMMENDER, Arm
+from qdepth.studies._section6.arms import RECOMMENDER, Arm, name_among
 from qdepth.studies._section6.comparisons import BASELINES
 from qdepth.studies._section6.protocol import GAME
 from qdepth.studies._section6.results import Array, Results, geometric_mean
@@ -23,7 +23,7 @@ SEGMENTS = {"a twelfth": 1 / 12, "a sixth": 1 / 6, "a third": 1 / 3}
 LINES = {"base_stock": "--", "random": ":", "myopic": "-.", "far_sighted": "--"}
 COST_TICKS = (0.2, 0.3, 0.5, 0.7, 1, 1.1, 1.25, 1.5, 2, 3, 5, 10, 30, 100, 300)
 CEILING = 2.5
-"""Untrained networks cost over ten times base stock. The axis stops here, unless a curve ends higher."""
+"""Early policies cost many times base stock. The axis stops here, unless a curve ends higher."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Curves:
         for arm in self.arms:
             samples, scores = results.curve(arm)
             shown = scores if recommends else scores / results.baseline(arm, "base_stock")[:, None]
-            ends += list(_band(ax, samples / unit, shown, self._label(arm))[-1:])
+            ends += list(_band(ax, samples / unit, shown, name_among(arm, self.arms))[-1:])
         for name in self.baselines if recommends else ["base_stock"]:
             _rule(ax, name, np.exp(np.log(results.baseline(first, name)).mean()) if recommends else 1)
         ax.set(title=self.title, xlabel=xlabel)
@@ -50,16 +50,6 @@ class Curves:
             ax.set(ylabel="watch time of an episode")
         else:
             _cost_axis(ax, 0.96 * min(ends) ** 1.2, max(CEILING, 1.5 * max(ends)))
-
-    def _label(self, arm: Arm) -> str:
-        """What tells it from the panel's other arms."""
-        if len({other.agent for other in self.arms}) == 1:
-            return arm.layers
-        return (
-            arm.agent_name
-            if len({other.layers for other in self.arms}) == 1
-            else f"{arm.agent_name}, {arm.layers}"
-        )
 
 
 @dataclass(frozen=True)

@@ -77,7 +77,7 @@ def _beer(arm: Arm, scale: str) -> dict[str, Any]:
 
 
 def _recommender(arm: Arm, scale: str) -> dict[str, Any]:
-    """The paper's plots end near 10,000 steps, which standard scale already reaches."""
+    """The paper speaks of 1,000 steps and 10,000 samples. Standard scale is longer, and serves for both."""
     chosen: dict[str, Any] = {"batch": 32, "memory": 50_000, "copy_every": 25, "rate_decay": 0.1}
     chosen |= {"transitions": 5760, "warm_up": 320}
     if scale != "quick":

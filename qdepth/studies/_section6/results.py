@@ -1,4 +1,4 @@
-"""The numbers that are read off learning curves. Whatever is chosen is chosen on the validation games."""
+"""The numbers that are read off learning curves. Checkpoints and segments are chosen on validation games."""
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,9 @@ Array = NDArray[np.float64]
 NEAR_BASE_STOCK = 1.15
 ABOVE_MYOPIC = 1.10
 """A run has learned once its cost over base stock's, or its watch time over Myopic's, passes these."""
+
+STEADY = 3
+"""It must do so on average over this many evaluations, so that one lucky one does not count."""
 
 
 class Results:
@@ -45,11 +48,7 @@ class Results:
 
     def diverged(self, arm: Arm) -> NDArray[np.bool_]:
         """Which seeds did."""
-        return np.isnan(self.start(arm))
-
-    def start(self, arm: Arm) -> Array:
-        """The test score before training."""
-        return self.curve(arm)[1][:, 0]
+        return np.isnan(self.curve(arm)[1][:, 0])
 
     def best(self, arm: Arm) -> Array:
         """The test score of the checkpoint that did best on validation."""
@@ -59,25 +58,34 @@ class Results:
         """The geometric mean test score over the best stretch of that share of the training."""
         validation, test = (np.log(self.curve(arm, games)[1]) for games in ("validation", "test"))
         length = max(round(share * (test.shape[1] - 1)), 1)
-        validation, test = (
-            np.lib.stride_tricks.sliding_window_view(logs, length, axis=1).mean(axis=2)
-            for logs in (validation, test)
-        )
+        validation, test = _running(validation, length), _running(test, length)
         chosen = np.argmin(-validation if arm.problem == RECOMMENDER else validation, axis=1)
         return np.exp(test[np.arange(len(test)), chosen])
 
-    def reached(self, arm: Arm) -> NDArray[np.bool_]:
-        """Whether each evaluation is at the level that counts as having learned."""
+    def late(self, arm: Arm) -> Array:
+        """The geometric mean test score over the last third of the training. Nothing is chosen."""
         test = self.curve(arm)[1]
+        return np.exp(np.log(test[:, -max((test.shape[1] - 1) // 3, 1) :]).mean(axis=1))
+
+    def shortfall(self, arm: Arm) -> Array:
+        """The logarithm of how far the last three evaluations are from the level of having learned."""
+        test = np.pad(np.log(self.curve(arm)[1]), ((0, 0), (STEADY - 1, 0)), mode="edge")
         if arm.problem == RECOMMENDER:
-            return test >= ABOVE_MYOPIC * self.baseline(arm, "myopic")[:, None]
-        return test <= NEAR_BASE_STOCK * self.baseline(arm, "base_stock")[:, None]
+            return np.log(ABOVE_MYOPIC * self.baseline(arm, "myopic"))[:, None] - _running(test, STEADY)
+        return _running(test, STEADY) - np.log(NEAR_BASE_STOCK * self.baseline(arm, "base_stock"))[:, None]
 
     def samples(self, arm: Arm) -> Array:
-        """The samples played until training first reached that level, or all of them if it never did."""
-        played, reached = self.curve(arm)[0][1:], self.reached(arm)[:, 1:]
-        first = np.where(reached.any(axis=1), played[reached.argmax(axis=1)], played[-1])
-        return np.where(self.diverged(arm), np.nan, first)
+        """The samples played until that first vanishes, interpolated, or all of them if it never does."""
+        played, found = self.curve(arm)[0], []
+        for short in self.shortfall(arm):
+            k = next((k for k in range(1, len(short)) if short[k] <= 0 < short[k - 1]), None)
+            found.append(played[-1] if k is None else np.interp(0, short[[k, k - 1]], played[[k, k - 1]]))
+        return np.where(self.diverged(arm), np.nan, found)
+
+
+def _running(values: Array, length: int) -> Array:
+    """The mean of each `length` neighbouring columns."""
+    return np.lib.stride_tricks.sliding_window_view(values, length, axis=1).mean(axis=2)
 
 
 def geometric_mean(values: Array) -> verify.Interval | None:

@@ -23,19 +23,19 @@ def levels(arms: Sequence[Arm], results: Results) -> verify.Table:
         mean = geometric_mean(best)
         row: list[Any] = [arm.label, int(runs["parameters"]), f"{runs['rate']:g}"]
         if recommends:
-            row += [mean, *(level and level.centre for level in fixed)]
+            row += [mean, geometric_mean(results.late(arm)), *(level and level.centre for level in fixed)]
         else:
-            ratio = geometric_mean(best / results.baseline(arm, "base_stock"))
-            row = [PROBLEMS[arm.problem], *row, mean and mean.centre, ratio]
+            ratios = [
+                geometric_mean(c / results.baseline(arm, "base_stock")) for c in (best, results.late(arm))
+            ]
+            row = [PROBLEMS[arm.problem], *row, mean and mean.centre, *ratios]
         rows.append([*row, int(results.diverged(arm).sum())])
     columns = ["agent", "parameters", "rate"]
     if recommends:
-        columns += ["watch time", *(BASELINES[name] for name in rules)]
+        columns += ["best watch time", "last third", *(BASELINES[name] for name in rules)]
     else:
-        columns = ["case", *columns, "cost per period", "over base stock's"]
-    caption = (
-        "The checkpoints that did best on validation, on test games: geometric means, with 95% intervals."
-    )
+        columns = ["case", *columns, "best cost per period", "over base stock's", "last third"]
+    caption = "Test scores of the checkpoints that did best on validation, and of the last third of training."
     return verify.Table("levels", [*columns, "diverged"], rows, caption, keys=1 if recommends else 2)
 
 
