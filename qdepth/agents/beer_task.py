@@ -1,6 +1,5 @@
 """One stage of the beer game, as a task for the DQN."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -9,12 +8,14 @@ import numpy as np
 
 from approx.layer import whole_number
 from qdepth.envs import beer
-from qdepth.learn.dqn.task import Actions, Carried, Floats, Network, Policy, Transitions
+from qdepth.learn.dqn.task import Carried, Floats, Network, Policy, Transitions
 
 
 @dataclass(frozen=True)
 class BeerTask:
     """Learn to order at the learner's stage. A score is the whole chain's plain cost per period.
+
+    A state is a row of `Games.observe()`.
 
     Attributes:
         scenario: A game with a learner, such as `beer.case("basic", learner="retailer")`.
@@ -22,12 +23,14 @@ class BeerTask:
         terminal: Mark a game's last period but one as terminal, as the reference does. The state does not
             show the time, so that is noise in the targets. By default a game is taken to be cut short.
         together: How many games make a round, between which the network learns.
+        same_game: Allow training on a demand series. Every game then has that demand, so none is unseen.
     """
 
     scenario: beer.Scenario
     shaped: bool = True
     terminal: bool = False
     together: int = 50
+    same_game: bool = False
     is_cost = True
 
     def __post_init__(self) -> None:
@@ -61,31 +64,34 @@ class BeerTask:
 
     def values(self, network: Network, states: Floats) -> Floats:
         """The network has an output for each action."""
-        return network(states)
-
-    def player(self, policy: Policy) -> Callable[[Floats], Actions]:
-        """`policy` as a function of `Games.observe()`, shape (games, state_size)."""
-        return lambda observed: policy(self._state(observed))
+        return network(self._inputs(states))
 
     def explore(self, policy: Policy, rng: np.random.Generator, carried: Carried) -> Transitions:
         """Whole games, so that each reward is shaped before it is replayed."""
+        if isinstance(self.scenario.demand, beer.Series) and not self.same_game:
+            raise ValueError(
+                "This demand is a series, so the test games would be the training game. Train on "
+                "demand.resampled(), or pass same_game=True to learn this one game by heart."
+            )
         games = beer.Games(self.scenario, self.together, seed=rng)
-        states, actions = [self._state(games.observe())], []
+        states, actions = [games.observe()], []
         while not games.done:
             actions.append(policy(states[-1]))
             games.step(actions[-1])
-            states.append(self._state(games.observe()))
+            states.append(games.observe())
         rewards = games.shaped_rewards() if self.shaped else games.rewards()
         terminal = np.repeat(self.terminal & (np.arange(games.t) == games.terminal_period), len(games))
         seen, count = np.concatenate(states), len(games)
         reward = rewards.T.ravel().astype(np.float32)
-        return Transitions(seen[:-count], np.concatenate(actions), reward, seen[count:], terminal)
+        return Transitions(
+            self._inputs(seen[:-count]), np.concatenate(actions), reward, seen[count:], terminal
+        )
 
     def play(self, policy: Policy, games: int, seed: int) -> beer.Games:
         """Finished games, with all their records."""
-        batch, player = beer.Games(self.scenario, games, seed=seed), self.player(policy)
+        batch = beer.Games(self.scenario, games, seed=seed)
         while not batch.done:
-            batch.step(player(batch.observe()))
+            batch.step(policy(batch.observe()))
         return batch
 
     def score(self, policy: Policy, games: int, seed: int) -> float:
@@ -107,9 +113,14 @@ class BeerTask:
         lead = np.add(scenario.order_lead, scenario.ship_lead)[scenario.learner]
         return np.tile(np.array([0, 0, lead * mean, mean, 0], np.float32), scenario.history)
 
-    def _state(self, observed: Floats) -> Floats:
+    def _inputs(self, states: Floats) -> Floats:
         """Departures from a steady flow, over twice the number of actions, which keeps them below about 1."""
-        return (np.asarray(observed, np.float32) - self._steady) / np.float32(2 * self.scenario.n_actions)
+        if np.shape(states)[1:] != self._steady.shape:
+            raise ValueError(
+                f"This policy takes states of shape (games, {len(self._steady)}); got {np.shape(states)}."
+            )
+        inputs = np.subtract(states, self._steady, dtype=np.float32)
+        return np.divide(inputs, 2 * self.scenario.n_actions, out=inputs)
 
 
 def _cost(games: beer.Games) -> float:

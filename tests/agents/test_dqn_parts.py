@@ -47,7 +47,7 @@ def test_gradients_are_those_of_autograd(sizes, route, monkeypatch):
         taken = module(inputs[seed].double())[range(rows), actions[seed]]
         torch.nn.functional.mse_loss(taken, targets[seed].double()).backward()
         wanted = torch.cat([torch.column_stack([m.weight.grad, m.bias.grad]).ravel() for m in module[::2]])
-        error = flat.grad[seed, : parameter_count(sizes)] - wanted
+        error = gradient.slopes[seed, : parameter_count(sizes)] - wanted
         assert error.abs().max() < 1e-5 * wanted.abs().max()  # About a hundred roundings of float32.
 
 

@@ -20,7 +20,8 @@ def test_beer_transitions_are_those_of_the_same_games_played_by_hand(shaped, ter
         games.step(actions)
     # Mean demand 4 and lead times of 4 make the steady flow; there are 17 actions.
     inputs, following = (
-        34 * part + np.tile([0, 0, 16, 4, 0], 10) for part in (steps.inputs, steps.next_state)
+        34 * part + np.tile([0, 0, 16, 4, 0], 10)
+        for part in (steps.inputs, task.values(lambda rows: rows, steps.next_state))
     )
     np.testing.assert_allclose(inputs, np.concatenate(seen), atol=1e-4)
     np.testing.assert_allclose(following, np.concatenate([*seen[1:], games.observe()]), atol=1e-4)

@@ -1,16 +1,18 @@
 """The training loop: what it learns, and that seeds, stops and restarts do not change it."""
 
+from copy import deepcopy
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 
 from qdepth import agents
 from qdepth.envs import beer
 from qdepth.learn.dqn import checkpoint, loop
 from qdepth.learn.dqn.learner import Learner
-from qdepth.learn.dqn.task import Transitions
+from qdepth.learn.dqn.task import Transitions, exploring, greedy
 
 BEER = agents.BeerTask(beer.case("basic", learner=0, periods=12), together=5)
 TINY = agents.Settings(
@@ -49,6 +51,44 @@ def test_it_finds_the_optimal_q_function(once):
         # The two actions differ by 0.078 at least.
         np.testing.assert_allclose(network(np.eye(3, dtype=np.float32)).T, [0.05 + 0.8 * go, go], atol=0.01)
     assert learner.updates == (6000 - 100) // 8
+
+
+class Treadmill(Corridor):
+    """One transition over and over, so that it does not matter which is drawn."""
+
+    round_size = 1
+
+    def explore(self, policy, rng, carried):
+        state, following = np.float32([[[1, -2, 0.5]], [[0.5, -1, 1]]])
+        return Transitions(state, np.array([1]), np.float32([0.7]), following, np.array([False]))
+
+
+def test_its_updates_are_those_of_a_plain_dqn_in_torch():
+    settings = replace(TINY, hidden=(), transitions=40, warm_up=0, play_per_update=1, memory=3, rate=0.05)
+    learner, step = Learner(Treadmill(), settings, [0], "cpu"), Treadmill().explore(None, None, None)
+    online = torch.nn.Linear(3, 2)
+    adam = torch.optim.Adam(map(torch.nn.init.zeros_, online.parameters()))
+    for update in range(40):
+        learner.play()
+        learner.learn()
+        if update % 7 == 0:
+            target = deepcopy(online).requires_grad_(False)
+        wanted = 0.7 + 0.99 * target(torch.from_numpy(step.next_state)).max()
+        adam.zero_grad()
+        ((online(torch.from_numpy(step.inputs))[0, 1] - wanted) ** 2).backward()
+        adam.param_groups[0]["lr"] = 0.05 * 0.03 ** (update / 40)
+        adam.step()
+
+    plain = torch.column_stack([online.weight, online.bias]).detach().ravel()
+    np.testing.assert_allclose(learner.weights[0, :8], plain, rtol=1e-5)
+
+
+def test_a_share_epsilon_of_actions_is_uniform():
+    policy = exploring(Corridor(), lambda states: states[:, :2], 0.2, np.random.default_rng(0))
+
+    actions = policy(np.tile([1.0, 0, 0], (10_000, 1)))
+
+    assert actions.mean() == pytest.approx(0.1, abs=4 * 0.003)
 
 
 def test_the_target_network_changes_only_when_it_is_copied():
@@ -174,3 +214,42 @@ def test_divergence_is_reported_and_gives_no_score():
 def test_bad_requests_are_refused(arguments, message):
     with pytest.raises(ValueError, match=message):
         agents.train(BEER, **{"settings": TINY, **arguments})
+
+
+def test_a_series_has_no_unseen_games_and_is_trained_on_only_when_asked():
+    task = replace(BEER, scenario=replace(BEER.scenario, demand=[0, 2, 1] * 4))
+
+    with pytest.raises(ValueError, match="test games would be the training game"):
+        agents.train(task, TINY)
+    curve = agents.train(replace(task, same_game=True), TINY).curve
+    assert curve["test"].equals(curve["validation"])
+
+
+def test_a_policy_acts_on_observations_alike_in_any_scenario():
+    policy = greedy(BEER, lambda rows: rows[:, 2::10])
+    busier = agents.BeerTask(replace(BEER.scenario, demand=[0, 4, 3] * 4))
+
+    games, actions = beer.Games(busier.scenario), set()
+    while not games.done:
+        games.step(chosen := policy(games.observe()))
+        actions.add(chosen.item())
+
+    assert len(actions) > 1
+    assert (games.order == busier.play(policy, 1, seed=0).order).all()
+    assert BEER.score(policy, games.demand, seed=0) == games.cost_per_period().sum()
+    with pytest.raises(ValueError, match=r"shape \(games, 50\); got \(50,\)"):
+        policy(games.observe()[0])
+
+
+def test_a_checkpoint_is_claimed_after_the_first_round(tmp_path, monkeypatch):
+    path, real = tmp_path / "run.npz", Learner.play
+
+    def play_beside_another_run(self):
+        if self.played:
+            monkeypatch.undo()
+            agents.train(BEER, replace(TINY, rate=0.1), checkpoint=path)
+        real(self)
+
+    monkeypatch.setattr(Learner, "play", play_beside_another_run)
+    with pytest.raises(ValueError, match="differs in rate"):
+        agents.train(BEER, TINY, checkpoint=path)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from torch.optim.adam import adam
 
 from qdepth.learn.dqn.networks import Evaluator, Gradient, initial_weights
 from qdepth.learn.dqn.replay import Replay
@@ -16,6 +17,16 @@ CHUNK_ROWS = 4096
 """Batches are drawn about this many transitions at a time, so that their targets take one large pass."""
 
 MOST_BYTES = 16 * 2**30
+
+ADAM: dict[str, Any] = {
+    "fused": True,
+    "beta1": 0.9,
+    "beta2": 0.999,
+    "eps": 1e-8,
+    "weight_decay": 0,
+    "amsgrad": False,
+    "maximize": False,
+}
 
 
 def layer_sizes(task: Task, settings: Settings) -> tuple[int, ...]:
@@ -38,7 +49,13 @@ class Learner:
         self.networks = [Evaluator(row, self.sizes) for row in self.weights]
         self._futures = [partial(self._future, Evaluator(row, self.sizes)) for row in self.target]
         self._gradient = Gradient(self.weights, self.sizes, settings.batch)
-        self._adam = torch.optim.Adam([self.weights], fused=True)
+        self._moments = self.weights.new_zeros(2, *self.weights.shape)
+        self._steps = self.weights.new_zeros(())
+        # The function, as the class adds to each step and takes a second to import torch's compiler.
+        first, second = self._moments
+        self._adam = partial(
+            adam, [self.weights], [self._gradient.slopes], [first], [second], [], [self._steps], **ADAM
+        )
 
     def play(self) -> None:
         """Add one ε-greedy round to each replay."""
@@ -55,10 +72,10 @@ class Learner:
         while due := settings.updates_by(self.played) - self.updates:
             until_copy = settings.copy_every - self.updates % settings.copy_every
             count = min(due, until_copy, max(CHUNK_ROWS // settings.batch, 1))
-            self._adam.param_groups[0]["lr"] = settings.rate_at(self.updates)
+            rate = settings.rate_at(self.updates)
             for batch in zip(*self._batches(count), strict=True):
                 self._gradient(*batch)
-                self._adam.step()
+                self._adam(lr=rate)
             self.updates += count
             if count == until_copy:
                 self.target.copy_(self.weights)
@@ -67,32 +84,36 @@ class Learner:
 
     def is_finite(self, index: int) -> bool:
         """Whether one seed's weights and moments are numbers. An infinite moment freezes its weight."""
-        moments = [value for value in self._adam.state[self.weights].values() if value.ndim]
-        return all(bool(tensor[index].isfinite().all()) for tensor in (self.weights, *moments))
+        return all(bool(tensor[index].isfinite().all()) for tensor in (self.weights, *self._moments))
 
     def state(self) -> dict[str, Any]:
         """All that `restore` needs to go on exactly, as nested dicts of arrays and JSON values."""
-        moments = {name: value.cpu().numpy() for name, value in self._adam.state[self.weights].items()}
         seeds = {
             str(i): {"rng": rng.bit_generator.state, "carried": carried, "replay": replay.state()}
             for i, (rng, carried, replay) in enumerate(
                 zip(self.rngs, self.carried, self.replays, strict=True)
             )
         }
-        tensors = {"weights": self.weights.cpu().numpy(), "target": self.target.cpu().numpy()}
-        return {"played": self.played, "updates": self.updates, "adam": moments, "seeds": seeds, **tensors}
+        tensors = {name: tensor.cpu().numpy() for name, tensor in self._tensors().items()}
+        return {"played": self.played, "updates": self.updates, "seeds": seeds, **tensors}
 
     def restore(self, state: dict[str, Any]) -> None:
         """Take up the `state` of a learner with the same task, settings and seeds."""
         self.played, self.updates = state["played"], state["updates"]
-        self.weights.copy_(torch.from_numpy(state["weights"]))
-        self.target.copy_(torch.from_numpy(state["target"]))
-        moments = {name: torch.from_numpy(value) for name, value in state["adam"].items()}
-        self._adam.load_state_dict({**self._adam.state_dict(), "state": {0: moments}})
+        for name, tensor in self._tensors().items():
+            tensor.copy_(torch.from_numpy(state[name]))
         for i, (rng, replay) in enumerate(zip(self.rngs, self.replays, strict=True)):
             own = state["seeds"][str(i)]
             rng.bit_generator.state, self.carried[i] = own["rng"], own["carried"]
             replay.restore(own["replay"])
+
+    def _tensors(self) -> dict[str, torch.Tensor]:
+        return {
+            "weights": self.weights,
+            "target": self.target,
+            "moments": self._moments,
+            "steps": self._steps,
+        }
 
     def _future(self, target: Network, states: Floats) -> Floats:
         if not self.settings.gamma:
@@ -120,12 +141,14 @@ class Learner:
         """The rows of each replay, if they and the networks fit in memory."""
         settings, size = self.settings, self.task.round_size
         if not settings.once and settings.memory < size:
-            raise ValueError(f"memory must hold one round of this task, {size:,} transitions.")
+            raise ValueError(
+                f"memory must hold one round of this task, {size:,} transitions. Raise it, or lower the "
+                "task's `together`."
+            )
         unused = settings.warm_up + settings.batch
         rows = unused + size if settings.once else min(settings.memory, settings.transitions + size)
-        numbers = (
-            rows * 2 * self.sizes[0] + 6 * parameter_count(self.sizes) + 2 * settings.batch * sum(self.sizes)
-        )
+        numbers = rows * 2 * self.sizes[0] + 6 * parameter_count(self.sizes)
+        numbers += 2 * settings.batch * sum(self.sizes) + CHUNK_ROWS * (2 * self.sizes[0] + self.sizes[-1])
         if (needed := 4 * seeds * numbers) > MOST_BYTES:
             raise ValueError(
                 f"This training needs about {needed / 2**30:,.0f} GB; the limit is {MOST_BYTES // 2**30}. "

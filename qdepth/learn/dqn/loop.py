@@ -53,7 +53,8 @@ class Learned:
         rows = []
         for seed, own in self.curve.groupby("seed", sort=False):
             diverged = bool(own["validation"].isna().any())
-            chosen = {} if diverged else own.iloc[np.argmin(_loss(self.task, own["validation"]))].to_dict()
+            best = np.argmin(_loss(self.task, own["validation"].to_numpy()))
+            chosen = {} if diverged else own.to_dict("records")[best]
             baselines = self.task.baselines(self.settings.games, games_of(seed)["test"])
             rows.append(
                 dict.fromkeys(own, math.nan) | chosen | baselines | {"seed": seed, "diverged": diverged}
@@ -61,7 +62,7 @@ class Learned:
         return pd.DataFrame(rows)
 
     def policy(self, seed: int) -> Policy:
-        """The greedy policy of that seed's best network, for `task.score` or `task.player`."""
+        """The greedy policy of that seed's best network, from the task's states to actions."""
         if seed not in self.seeds:
             raise ValueError(f"Seed {seed} was not trained; these were: {', '.join(map(str, self.seeds))}.")
         if self.curve.loc[self.curve["seed"] == seed, "validation"].isna().any():
@@ -87,7 +88,7 @@ def train(
     checkpoint: StrPath | None = None,
     device: str = "cpu",
 ) -> Learned:
-    """Train a DQN for each seed, all in step. A seed's result does not depend on the others.
+    """Train a DQN for each seed, all in step. On a CPU a seed's result does not depend on the others.
 
     Args:
         seeds: How many, counted from 0, or which.
@@ -116,7 +117,9 @@ def _train(
         _evaluate(learner, saved)
     rounds = -(-settings.transitions // task.round_size)
     scored = set(np.ceil(np.arange(1, settings.evaluations + 1) * rounds / settings.evaluations).tolist())
-    next_save = time.monotonic() + SAVE_EVERY
+    next_save = (
+        -math.inf
+    )  # The first save comes at once: it claims the file, or shows that it cannot be written.
     for done in range(learner.played // task.round_size + 1, rounds + 1):
         learner.play()
         learner.learn()

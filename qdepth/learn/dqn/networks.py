@@ -71,15 +71,15 @@ class Forward:
 
 
 class Gradient(Forward):
-    """Called on a batch, it leaves in `flat.grad` the gradient of each seed's weighted squared error."""
+    """Called on a batch, it leaves in `slopes` the gradient of each seed's weighted squared error."""
 
     def __init__(self, flat: Tensor, sizes: Sequence[int], rows: int) -> None:
         super().__init__(flat, sizes, rows)
-        flat.grad = torch.zeros_like(flat)
+        self.slopes = torch.zeros_like(flat)
         self.targets, self.shares = flat.new_empty(len(flat), 1, rows), torch.empty_like(self.outputs)
         error = self.outputs
         self.steps += [partial(error.sub_, self.targets), partial(error.mul_, self.shares)]
-        slopes = layers_of(flat.grad, sizes)
+        slopes = layers_of(self.slopes, sizes)
         for k in range(len(slopes) - 1, -1, -1):
             self.steps.append(product(error, self.units[k].mT, slopes[k]))
             if k:

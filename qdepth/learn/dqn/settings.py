@@ -43,6 +43,7 @@ class Settings:
         rate_decay: The last step size over the first. It falls geometrically.
         epsilon: The first and the least share of random actions. It falls by 1 over the whole training.
         evaluations: How many times the greedy policy is scored, evenly spaced, besides once at the start.
+            It is scored at most once a round.
         games: How many validation games each score takes, and as many test games.
     """
 
