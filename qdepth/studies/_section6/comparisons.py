@@ -106,12 +106,10 @@ def judge(ratios: Array, limit: float = 1.0) -> verify.Verdict:
 
 
 def control(arm: Arm, results: Results) -> verify.Control:
-    """A claim that cannot be true, judged as the others are."""
-    if arm.problem == RECOMMENDER:
-        about, ratios = "is worse than Random", results.best(arm) / results.baseline(arm, "random")
-    else:
-        about, ratios = "costs less than base stock", results.best(arm) / results.baseline(arm, "base_stock")
-    return verify.Control(f"{arm.label} {about}", judge(ratios))
+    """The claim to beat the best rule by a fifth, which is false whatever is learned."""
+    sides: list[Arm | str] = ["far_sighted", arm] if arm.problem == RECOMMENDER else [arm, "base_stock"]
+    impossible = ratio("near_optimal", sides[0], sides[1], "best", limit=0.8)
+    return verify.Control(impossible.about, judge(impossible.ratios(results), impossible.limit))
 
 
 def table(comparisons: Sequence[Comparison], results: Results) -> verify.Table:

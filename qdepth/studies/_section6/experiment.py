@@ -100,12 +100,21 @@ class Experiment:
         axes = figure.subplots(rows, len(self.panels) // rows, squeeze=False)
         for ax, panel in zip(axes.flat, self.panels, strict=True):
             panel.draw(ax, results)
+        if len({panel.arms[0].problem for panel in self.panels}) == 1:
+            limits = [limit for ax in axes.flat for limit in ax.get_ylim()]
+            for ax in axes.flat:
+                ax.set_ylim(min(limits), max(limits))
         for ax in axes[:, 1:].flat:
             ax.set_ylabel("")
         legends = {tuple(ax.get_legend_handles_labels()[1]) for ax in axes.flat}
         if len(legends) == 1:
             handles, labels = axes[0, 0].get_legend_handles_labels()
-            figure.legend(handles, labels, loc="outside lower center", ncols=3 if len(labels) > 4 else 4)
+            figure.legend(
+                handles,
+                labels,
+                loc="outside lower center",
+                ncols=5 if axes.size > 1 else 3 if len(labels) != 4 else 2,
+            )
         else:
             for ax in axes.flat:
                 ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.24), ncols=3 if rows > 1 else 2)

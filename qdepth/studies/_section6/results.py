@@ -78,8 +78,11 @@ class Results:
         """The samples played until that first vanishes, interpolated, or all of them if it never does."""
         played, found = self.curve(arm)[0], []
         for short in self.shortfall(arm):
-            k = next((k for k in range(1, len(short)) if short[k] <= 0 < short[k - 1]), None)
-            found.append(played[-1] if k is None else np.interp(0, short[[k, k - 1]], played[[k, k - 1]]))
+            k = next((k for k in range(1, len(short)) if short[k] <= 0), None)
+            if k is None or short[k - 1] <= 0:  # The latter if it starts at the level.
+                found.append(played[-1 if k is None else k])
+            else:
+                found.append(np.interp(0, short[[k, k - 1]], played[[k, k - 1]]))
         return np.where(self.diverged(arm), np.nan, found)
 
 
