@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import sparse
 
-from .layer import Layer, require_size, whole_number
+from .checks import whole_number
+from .layer import Layer, require_size
 from .network import MAX_LAYERS, ReluNetwork
 
 

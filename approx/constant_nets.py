@@ -3,7 +3,8 @@
 import numpy as np
 from scipy import sparse
 
-from .construction import Construction, positive_number
+from .checks import positive_number
+from .construction import Construction
 from .layer import Layer, require_size
 from .targets import PiecewiseConstant
 

@@ -1,10 +1,10 @@
 """A network that remembers what it was built for."""
 
-import math
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
+from .checks import as_float
 from .network import ReluNetwork
 from .targets import Target
 
@@ -28,24 +28,9 @@ class Construction(ReluNetwork):
 
 def norm_exponent(p: Any) -> float:
     """`p` as a float, if it names an L^p norm."""
-    if not isinstance(p, Real) or not _as_float(p) >= 1:
+    if not isinstance(p, Real) or not as_float(p) >= 1:
         raise ValueError(f"p must be a number of at least 1, or infinity; got {p!r}.")
-    return _as_float(p)
-
-
-def positive_number(value: Any, name: str) -> float:
-    """`value` as a float, if it is positive and finite."""
-    if not isinstance(value, Real) or not 0 < _as_float(value) < math.inf:
-        raise ValueError(f"{name} must be a positive, finite number; got {value!r}.")
-    return float(value)
-
-
-def _as_float(value: Any) -> float:
-    """`float`, but a whole number or a fraction beyond its range is infinite."""
-    try:
-        return float(value)
-    except OverflowError:
-        return math.inf if value > 0 else -math.inf
+    return as_float(p)
 
 
 def require_target(target: Any) -> None:

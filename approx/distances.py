@@ -7,9 +7,9 @@ from typing import Literal
 import numpy as np
 
 from .calculus import add, scale
+from .checks import whole_number
 from .construction import norm_exponent
 from .grid import MAX_DIMENSION
-from .layer import whole_number
 from .measuring.integrands import ChordGaps, Model, PointGaps, TooManyPieces
 from .measuring.norms import integral_norm, sup_norm
 from .measuring.ramps import Ramps

@@ -10,9 +10,9 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 
 from .calculus import pad
-from .construction import positive_number
+from .checks import positive_number, whole_number
 from .folding import Circuit, chord_gap, pieces_for, signed_product, signed_squares
-from .layer import MAX_SIZE, Array, Layer, real_array, require_size, whole_number
+from .layer import MAX_SIZE, Array, Layer, real_array, require_size
 from .network import MAX_LAYERS, ReluNetwork
 
 # What float64 can add to a gate whose values are at most 1: 25 folds, each with a few roundings of 2^-53.

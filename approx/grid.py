@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .layer import Array, whole_number
+from .checks import whole_number
+from .layer import Array
 
 Indices = NDArray[np.int64]
 

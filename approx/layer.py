@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
+from .checks import whole_number
+
 Array = NDArray[np.float64]
 FLOAT = np.dtype(np.float64)
 
@@ -48,13 +50,6 @@ def as_points(x: ArrayLike, d: int) -> Array:
         hint = " For one point, pass [point]." if points.shape == (d,) else ""
         raise ValueError(f"Points must have shape (k, {d}), one a row; got {points.shape}.{hint}")
     return points
-
-
-def whole_number(value: int, name: str, least: int, most: int) -> int:
-    """`value` as an int, refusing fractions and anything out of range."""
-    if not isinstance(value, int | np.integer) or not least <= value <= most:
-        raise ValueError(f"{name} must be a whole number from {least:,} to {most:,}; got {value!r}.")
-    return int(value)
 
 
 class Layer:

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from .construction import positive_number
+from .checks import positive_number
 from .enclosures import enclose_holder, enclose_rounding, enclose_sup
 from .grid import lattice
 from .smooth_nets import Blueprint, blueprint

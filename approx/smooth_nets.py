@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from .construction import Construction, norm_exponent, positive_number, require_target
+from .checks import positive_number
+from .construction import Construction, norm_exponent, require_target
 from .grid import Indices, lattice
 from .layer import Array, Layer, require_size
 from .lookup import THINNEST_EXPONENT, cell_constants, cell_table, invisible_ramp

@@ -4,7 +4,7 @@ import io
 import zipfile
 import zlib
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.lib.npyio import NpzFile
@@ -51,18 +51,23 @@ def npz_bytes(net: ReluNetwork) -> bytes:
 def load(path: StrPath) -> ReluNetwork:
     """Read a network that `net.save("name.npz")` wrote. Nothing in the file is ever run."""
     with Path(path).open("rb") as file:
-        if file.read(2) != b"PK":
-            raise ValueError(
-                f"{path} is not an .npz archive. approx.load reads only what net.save('name.npz') writes."
-            )
-        file.seek(0)
-        try:
-            with NpzFile(file, allow_pickle=False) as archive:
-                version = _version(archive)
-                if version == VERSION:
-                    return _network({name: _array(archive, name) for name in KINDS})
-        except READ_ERRORS as error:
-            raise ValueError(f"{path} is damaged or cut short ({error}). Save the network again.") from error
+        return read(file, path)
+
+
+def read(file: BinaryIO, path: StrPath) -> ReluNetwork:
+    """The network in an open file, which messages call `path`."""
+    if file.read(2) != b"PK":
+        raise ValueError(
+            f"{path} is not an .npz archive. approx.load reads only what net.save('name.npz') writes."
+        )
+    file.seek(0)
+    try:
+        with NpzFile(file, allow_pickle=False) as archive:
+            version = _version(archive)
+            if version == VERSION:
+                return _network({name: _array(archive, name) for name in KINDS})
+    except READ_ERRORS as error:
+        raise ValueError(f"{path} is damaged or cut short ({error}). Save the network again.") from error
     if version is None:
         raise ValueError(f"{path} is an archive, but not of a network written by net.save('name.npz').")
     raise ValueError(

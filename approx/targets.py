@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .checks import whole_number
 from .grid import MAX_SIDE, Indices, cell_indices, cell_of, point_name, row_keys
-from .layer import MAX_SIZE, Array, as_points, real_array, whole_number
+from .layer import MAX_SIZE, Array, as_points, real_array
 
 Piece = Callable[[Array], ArrayLike]
 

@@ -8,6 +8,7 @@ for the last column of the first table, on one thread and in CPU time.
 import os
 import sys
 import time
+import timeit
 import warnings
 from collections.abc import Callable
 from itertools import pairwise
@@ -97,12 +98,7 @@ def seconds(
     call: Callable[[], object], repeats: int, clock: Callable[[], float] = time.process_time
 ) -> float:
     """The least time of several calls."""
-    times = []
-    for _ in range(repeats):
-        start = clock()
-        call()
-        times.append(clock() - start)
-    return min(times)
+    return min(timeit.repeat(call, timer=clock, repeat=repeats, number=1))
 
 
 def in_tiles(run: Runner, x: np.ndarray, tile: int, limit: float) -> float:

@@ -4,6 +4,7 @@ Both start from the same integer-coded arrays, a row an episode, and must return
 """
 
 import time
+import timeit
 import tracemalloc
 from collections.abc import Callable
 
@@ -45,12 +46,8 @@ def group_by(states: NDArray, actions: NDArray, rewards: NDArray) -> float:
 
 def timed(learner: Callable[..., float], episodes: Episodes) -> tuple[float, float]:
     """The least CPU time of three runs, and the value."""
-    times = []
-    for _ in range(3):
-        start = time.process_time()
-        value = learner(*episodes)
-        times.append(time.process_time() - start)
-    return min(times), value
+    times = timeit.repeat(lambda: learner(*episodes), timer=time.process_time, repeat=3, number=1)
+    return min(times), learner(*episodes)
 
 
 def peak_gigabytes(episodes: Episodes) -> float:

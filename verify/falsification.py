@@ -16,8 +16,8 @@ from hypothesis.errors import NoSuchExample, Unsatisfiable
 
 import approx
 import bounds
+from approx.checks import whole_number
 from approx.construction import norm_exponent
-from approx.layer import whole_number
 from verify.cases import Case, arguments, cases
 from verify.confirmation import Confirmation, confirm
 from verify.errors import lp_error

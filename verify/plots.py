@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.special import stdtrit
 
-from verify.verdict import ONE_SIDED_LEVEL
+from verify.verdict import half_width
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -30,7 +29,7 @@ def band(ax: Axes, sizes: ArrayLike, errors: ArrayLike, label: str | None = None
     marker = MARKERS[sum(line.get_marker() != "None" for line in ax.lines) % len(MARKERS)]
     (line,) = ax.plot(x, mean, label=label, **{"marker": marker if len(x) <= 30 else "None", **style})
     if seeds > 1:
-        half = stdtrit(seeds - 1, 1 - ONE_SIDED_LEVEL) * values.std(axis=0, ddof=1) / np.sqrt(seeds)
+        half = half_width(values)
         # A band round values that cannot be negative stops short of zero, which a log axis cannot show.
         low = np.maximum(mean - half, mean / 20) if (values >= 0).all() else mean - half
         ax.fill_between(x, low, mean + half, color=line.get_color(), alpha=0.2, linewidth=0)

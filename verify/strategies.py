@@ -14,9 +14,9 @@ from hypothesis import strategies as st
 from numpy.typing import NDArray
 
 import approx
+from approx.checks import whole_number
 from approx.expressions import coordinates
 from approx.grid import MAX_DIMENSION, MAX_SIDE
-from approx.layer import whole_number
 
 T = TypeVar("T")
 Choice: TypeAlias = T | st.SearchStrategy[T]

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Literal, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.special import stdtr, stdtrit
 
 Word = Literal["holds", "violated", "inconclusive"]
@@ -58,6 +58,11 @@ def at_most(lower: ArrayLike, upper: ArrayLike, bound: ArrayLike) -> Verdict:
     if open_.any():
         return Verdict("inconclusive", f"Too close to call in {open_.sum()} of {len(low)}: {figures}.")
     return Verdict("holds", f"Within the bound in {len(low)} of {len(low)}; at closest {figures}.")
+
+
+def half_width(values: NDArray) -> NDArray:
+    """Of the 95% t interval for the mean over the first axis."""
+    return stdtrit(len(values) - 1, 1 - ONE_SIDED_LEVEL) * values.std(axis=0, ddof=1) / np.sqrt(len(values))
 
 
 def mean_at_most(samples: ArrayLike, bound: ArrayLike) -> Verdict:

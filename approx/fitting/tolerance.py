@@ -4,8 +4,9 @@ import math
 
 import numpy as np
 
+from ..checks import positive_number
 from ..constant_nets import THINNEST_RAMP, two_layer
-from ..construction import Construction, norm_exponent, positive_number, require_target
+from ..construction import Construction, norm_exponent, require_target
 from ..distances import distance
 from ..layer import Layer, require_size
 from ..lookup import THINNEST_EXPONENT, cell_constants, invisible_ramp

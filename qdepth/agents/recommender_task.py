@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from approx.layer import whole_number
+from approx.checks import whole_number
 from qdepth.envs import recommender
 from qdepth.envs.recommender import Observation, Users
 from qdepth.envs.recommender.rules import BUDGET, TOPICS

@@ -14,8 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
+from approx.checks import whole_number
 from qdepth.data.trajectories import ENDED, LazyStates, Stage, Trajectories
-from qdepth.envs.finite import Array, require_count, require_room
+from qdepth.envs.finite import Array, require_room
 
 Policy = Callable[[Array], Array]
 
@@ -70,8 +71,8 @@ class Step:
 
 def play(policy: Policy, episodes: int, *, explore: float, horizon: int, seed: int) -> Iterator[Step]:
     """Run all the episodes side by side, taking a uniform action with probability `explore`."""
-    require_count(episodes, "episodes")
-    require_count(horizon, "horizon")
+    whole_number(episodes, "episodes")
+    whole_number(horizon, "horizon")
     if not 0 <= explore <= 1:
         raise ValueError(f"explore is a probability, so it must lie in [0, 1]; got {explore}.")
     rng = np.random.default_rng(seed)
@@ -94,7 +95,7 @@ def true_value(
     policy: Policy, *, explore: float = 0.0, horizon: int = HORIZON, episodes: int = 400_000, seed: int = 0
 ) -> tuple[float, float]:
     """The policy's value by Monte Carlo, and the standard error of that figure."""
-    require_count(episodes, "episodes", least=2)
+    whole_number(episodes, "episodes", least=2)
     require_room(4 * episodes, "The carts' states")
     lengths = np.zeros(episodes)
     for now in play(policy, episodes, explore=explore, horizon=horizon, seed=seed):

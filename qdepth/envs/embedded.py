@@ -8,8 +8,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from approx.checks import whole_number
 from qdepth.data.trajectories import Trajectories
-from qdepth.envs.finite import Array, FiniteMDP, Values, require_count, require_room, squared_errors, table_of
+from qdepth.envs.finite import Array, FiniteMDP, Values, require_room, squared_errors, table_of
 from qdepth.envs.sampling import Seed, sample
 from qdepth.envs.smooth import midpoints
 
@@ -36,7 +37,7 @@ class EmbeddedMDP:
             raise ValueError("The edges need a row of rising numbers for each axis.")
         if (boxes := int(np.prod(self._grid))) != self.mdp.n_states:
             raise ValueError(f"The edges make {boxes} boxes, but the MDP has {self.mdp.n_states} states.")
-        require_count(self.resolution, "resolution")
+        whole_number(self.resolution, "resolution")
         require_room(self.mdp.q_star.size * self._per_box, "A table")
 
     @cached_property

@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qdepth.envs.finite import Array, FiniteMDP, require_count, require_room, start_law
+from approx.checks import whole_number
+from qdepth.envs.finite import Array, FiniteMDP, require_room, start_law
 from qdepth.envs.sampling import Seed
 
 WORST_SCORE = 0.7518
@@ -55,18 +56,16 @@ def needle(
 
     V* is drawn from [0.1, 0.3]. With `support`, Q* is 0 outside that many states at each stage.
     """
-    require_count(n_states, "n_states")
-    require_count(horizon, "horizon")
-    require_count(n_actions, "n_actions", least=2)
+    whole_number(n_states, "n_states")
+    whole_number(horizon, "horizon")
+    whole_number(n_actions, "n_actions", least=2)
     require_room(2 * horizon * n_states**2 * n_actions, "The transition table")
     if not gap >= 0:
         raise ValueError(f"The gap must be at least 0; got {gap}.")
-    if support is not None and support not in range(1, n_states + 1):
-        raise ValueError(f"The support must be 1 to {n_states} states; got {support}.")
     rng, shape = np.random.default_rng(rng), (horizon, n_states, 1)
     q = rng.uniform(0.1, 0.3, shape) - gap * (rng.integers(n_actions, size=shape) != np.arange(n_actions))
     if support is not None:
-        q *= rng.random(shape).argsort(axis=1) < support
+        q *= rng.random(shape).argsort(axis=1) < whole_number(support, "support", 1, n_states)
     return with_q_star(q, rng)
 
 
@@ -76,8 +75,8 @@ def lock(horizon: int, n_actions: int, rng: Seed, *, gap: float = 1.0, noisy: bo
     State 0 is on that path, and state 1 is off it for good. If `noisy`, every reward is ±1, with
     the same mean.
     """
-    require_count(horizon, "horizon")
-    require_count(n_actions, "n_actions", least=2)
+    whole_number(horizon, "horizon")
+    whole_number(n_actions, "n_actions", least=2)
     require_room(8 * horizon * n_actions, "The transition table")
     key = np.random.default_rng(rng).integers(n_actions, size=horizon)
     stays = np.zeros((horizon, 2, n_actions))

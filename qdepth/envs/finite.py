@@ -14,6 +14,8 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from approx.checks import whole_number
+
 Array = NDArray[np.float64]
 Policy = ArrayLike | None
 """Whole-number actions, (S,) or (T, S); float probabilities, (S, K) or (T, S, K); None for uniform."""
@@ -60,7 +62,7 @@ class FiniteMDP:
     horizon: int
 
     def __post_init__(self) -> None:
-        require_count(self.horizon, "horizon")
+        whole_number(self.horizon, "horizon")
         if any(np.ndim(table) != 4 for table in (self.probabilities, self.successors, self.rewards)):
             raise ValueError(
                 "Probabilities, successors and rewards need the axes (stage, state, action, outcome)."
@@ -269,12 +271,6 @@ def start_law(start: ArrayLike | None, n_states: int) -> Array:
     if start not in range(n_states):
         raise ValueError(f"The first state must be one of 0 to {n_states - 1}; got {start!r}.")
     return (np.arange(n_states) == start).astype(float)
-
-
-def require_count(number: object, name: str, least: int = 1) -> None:
-    """Reject anything but a whole number of at least `least`."""
-    if not isinstance(number, int | np.integer) or number < least:
-        raise ValueError(f"{name} must be a whole number, at least {least}; got {number!r}.")
 
 
 def require_room(entries: int, what: str) -> None:

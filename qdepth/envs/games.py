@@ -72,12 +72,12 @@ def gridworld(horizon: int = 100) -> Game:
     return _discounted(_explore(product(range(5), repeat=2), 4, step, horizon), 0.9)
 
 
-def gambler(horizon: int = 40, heads: float = 0.4) -> Game:
-    """Example 4.3, from a uniform capital of 1 to 99. Action a stakes a + 1, or the most allowed."""
+def gambler(horizon: int = 40) -> Game:
+    """Example 4.3 at p = 0.4, from a uniform capital of 1 to 99. Action a stakes a + 1, or all it may."""
 
     def step(state: State, action: int) -> Outcomes:
         stake = min(action + 1, state[0], 100 - state[0])
-        for chance, capital in ((heads, state[0] + stake), (1 - heads, state[0] - stake)):
+        for chance, capital in ((0.4, state[0] + stake), (0.6, state[0] - stake)):
             yield chance, (capital,) if 0 < capital < 100 else None, capital == 100
 
     return _explore([(capital,) for capital in range(1, 100)], 50, step, horizon)

@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from approx.checks import whole_number
 from qdepth.data.trajectories import ENDED, Stage, Trajectories
-from qdepth.envs.finite import TERMINAL, Array, FiniteMDP, Policy, require_count, require_room
+from qdepth.envs.finite import TERMINAL, Array, FiniteMDP, Policy, require_room
 
 Seed = np.random.Generator | int
 
@@ -14,7 +15,7 @@ MAX_TALLY = 2**53
 
 def sample(mdp: FiniteMDP, m: int, rng: Seed, behaviour: Policy = None) -> Trajectories:
     """`m` independent episodes, with whole-number states. Stages that none of them reaches are left out."""
-    require_count(m, "The number of episodes")
+    whole_number(m, "The number of episodes")
     require_room(m * mdp.horizon, "Each column of the logs")
     rng, chances = np.random.default_rng(rng), mdp.chances(behaviour)
     labels, episodes, stages = tuple(range(mdp.n_actions)), np.arange(m), []
@@ -40,7 +41,7 @@ def tally(mdp: FiniteMDP, m: int, rng: Seed, behaviour: Policy = None) -> Trajec
     samples depends on nothing else. Which transition belongs to which episode is lost: all rows
     count as one episode, so a tally cannot be split, resampled or read as histories.
     """
-    require_count(m, "The number of episodes")
+    whole_number(m, "The number of episodes")
     if m > MAX_TALLY:
         raise ValueError(f"A tally holds at most {MAX_TALLY:.3g} episodes; got {m:.3g}.")
     rng, chances = np.random.default_rng(rng), mdp.chances(behaviour)

@@ -12,18 +12,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from approx.checks import whole_number
 from qdepth.data.trajectories import Trajectories
 from qdepth.envs.families import WORST_SCORE, with_sign_rewards
-from qdepth.envs.finite import (
-    Array,
-    FiniteMDP,
-    Values,
-    require_count,
-    require_room,
-    squared_errors,
-    start_law,
-    table_of,
-)
+from qdepth.envs.finite import Array, FiniteMDP, Values, require_room, squared_errors, start_law, table_of
 from qdepth.envs.sampling import Seed
 from qdepth.envs.waves import require_family
 
@@ -54,7 +46,7 @@ class SmoothMDP:
     bonus: float = 0.1
 
     def __post_init__(self) -> None:
-        require_count(self.horizon, "horizon")
+        whole_number(self.horizon, "horizon")
         require_room(2 * self.horizon * len(self.nodes), "Q*")
         if not (largest := np.abs(self._node_rewards).max()) <= 1:
             raise ValueError(f"Rewards of ±1 cannot have a mean of size {largest:.3g}. Choose a smaller gap.")
@@ -92,7 +84,7 @@ class SmoothMDP:
 
     def sample(self, m: int, rng: Seed) -> Trajectories:
         """`m` episodes of uniform behaviour. States have the shape (m, d)."""
-        require_count(m, "The number of episodes")
+        whole_number(m, "The number of episodes")
         shape = T, _, d = self.horizon, m, self.nodes.shape[1]
         require_room(T * m * d, "The states of the logs")
         rng = np.random.default_rng(rng)
@@ -154,7 +146,7 @@ def weierstrass(
     from scipy.stats.qmc import Sobol
 
     require_family(dimension, smoothness)
-    require_count(n_cells, "n_cells")
+    whole_number(n_cells, "n_cells")
     octaves = np.arange(OCTAVES)
     weights = (1 - 2**-smoothness) * 2.0 ** (-smoothness * octaves) * np.exp(1j * octaves)
     active = _spread(n_cells, dimension, support)
@@ -180,7 +172,7 @@ def bumps(
     share of the cubes.
     """
     require_family(dimension, smoothness)
-    require_count(n, "n", least=2)
+    whole_number(n, "n", least=2)
     if smoothness > 2:
         raise ValueError(f"Bumps of opposite signs meet with smoothness 2 at most; got {smoothness}.")
     # Four midpoints along each side integrate sin² and sin⁴ exactly.
@@ -206,6 +198,4 @@ def _spread(n: int, dimension: int, support: int | None) -> NDArray[np.bool_]:
     require_room(cubes, "The grid")
     if support is None:
         return np.full(cubes, True)
-    if support not in range(1, cubes + 1):
-        raise ValueError(f"The support must be 1 to {cubes} cubes; got {support}.")
-    return np.arange(cubes) * support % cubes < support
+    return np.arange(cubes) * whole_number(support, "support", 1, cubes) % cubes < support

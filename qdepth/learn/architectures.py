@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
+from approx.checks import whole_number
 from qdepth.learn.regression import Arrays
 
 MAX_PARAMETERS = 20_000_000
@@ -178,6 +179,13 @@ def restore(design: dict[str, Any], weights: Arrays) -> Network:
     except (KeyError, TypeError, IndexError, RuntimeError) as error:
         raise ValueError("The stored network is damaged: its weights do not match its design.") from error
     return network
+
+
+def require_widths(hidden: Sequence[int]) -> None:
+    """Refuse anything but one or more hidden layers, each of one or more units."""
+    whole_number(len(hidden), "The number of hidden layers")
+    for width in hidden:
+        whole_number(width, "A hidden width")
 
 
 def _require_small(layers: int, parameters: int, width: int = 1) -> None:

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from approx.checks import whole_number
 from qdepth.learn.regression import Arrays
 
 Limits = tuple[ArrayLike, ArrayLike] | None
@@ -16,10 +17,7 @@ Limits = tuple[ArrayLike, ArrayLike] | None
 
 def require_cells(n_cells: int) -> None:
     """Reject a number of cells on an axis that makes no grid."""
-    if not isinstance(n_cells, int | np.integer) or not 1 <= n_cells <= 2**31:
-        raise ValueError(
-            f"The number of cells on an axis must be a whole number from 1 to 2^31; got {n_cells}."
-        )
+    whole_number(n_cells, "The number of cells on an axis", 1, 2**31)
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,10 +6,11 @@ import math
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+from approx.checks import whole_number
 from qdepth.learn.neural import NeuralFit, fit_network
 from qdepth.learn.regression import Fit, Regression
 from qdepth.learn.scaling import Scaling
-from qdepth.learn.training import Training, require_counts
+from qdepth.learn.training import Training
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class ConstrainedCNN:
 
     def __post_init__(self) -> None:
         for name in ("blocks", "layers", "channels", "filter_size"):
-            require_counts(name, getattr(self, name))
+            whole_number(getattr(self, name), name)
         if not (self.tau > 0 and self.bound > 0):
             raise ValueError(f"tau and bound must be positive; got {self.tau} and {self.bound}.")
 

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from approx.checks import whole_number
+from qdepth.learn.architectures import require_widths
 from qdepth.learn.neural import NeuralFit, fit_network
 from qdepth.learn.regression import Fit, Regression
 from qdepth.learn.scaling import Scaling
-from qdepth.learn.training import Training, require_counts
+from qdepth.learn.training import Training
 
 
 @dataclass(frozen=True)
@@ -26,8 +28,8 @@ class ImageCNN:
     training: Training = field(default_factory=Training)
 
     def __post_init__(self) -> None:
-        require_counts("filters", self.filters)
-        require_counts("The hidden widths", *self.hidden)
+        whole_number(self.filters, "filters")
+        require_widths(self.hidden)
 
     def fit(self, problem: Regression, later: Fit | None = None) -> NeuralFit:
         shape = problem.states.shape[1:]

@@ -11,6 +11,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from approx.checks import whole_number
 from qdepth.data.trajectories import States, flat
 from qdepth.learn.box import Box
 from qdepth.learn.regression import Arrays, Fit, Regression, prefixed, require_size, unprefixed
@@ -44,8 +45,7 @@ def legendre(unit: NDArray, degree: int) -> NDArray:
 
 
 def require_degree(degree: int) -> None:
-    if not isinstance(degree, int | np.integer) or not 0 <= degree <= 100:
-        raise ValueError(f"The degree must be a whole number from 0 to 100; got {degree}.")
+    whole_number(degree, "The degree", 0, 100)
 
 
 def least_squares(

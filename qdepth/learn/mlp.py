@@ -10,12 +10,13 @@ from typing import Self
 
 import numpy as np
 
+from approx.checks import whole_number
 from qdepth.data.trajectories import LazyStates
-from qdepth.learn.architectures import MAX_LAYERS
+from qdepth.learn.architectures import MAX_LAYERS, require_widths
 from qdepth.learn.neural import NeuralFit, fit_network
 from qdepth.learn.regression import Fit, Regression
 from qdepth.learn.scaling import Scaling
-from qdepth.learn.training import Training, require_counts
+from qdepth.learn.training import Training
 
 
 @dataclass(frozen=True)
@@ -26,16 +27,15 @@ class MLP:
     training: Training = field(default_factory=Training)
 
     def __post_init__(self) -> None:
-        require_counts("The hidden widths", *self.hidden)
+        require_widths(self.hidden)
 
     @classmethod
     def with_parameters(
         cls, count: int, depth: int, d: int, n_actions: int = 1, training: Training | None = None
     ) -> Self:
         """The widest network of `depth` equal hidden layers on d inputs with at most `count` parameters."""
-        require_counts("count, depth and d", count, depth, d)
-        if depth > MAX_LAYERS:
-            raise ValueError(f"A network has at most {MAX_LAYERS:,} layers; got {depth:,}.")
+        count, d = whole_number(count, "count"), whole_number(d, "d")
+        whole_number(depth, "The number of layers", 1, MAX_LAYERS)
         width = bisect_right(
             range(1, count + 1), count, key=lambda w: cls((w,) * depth).parameters(d, n_actions)
         )

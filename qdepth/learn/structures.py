@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, replace
-from pathlib import Path
-from tempfile import TemporaryDirectory
+from io import BytesIO
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -14,9 +13,9 @@ from scipy import sparse
 from scipy.sparse.linalg import lsmr
 
 import approx
-from approx.construction import positive_number
+from approx.checks import positive_number, whole_number
 from approx.grid import cell_of
-from approx.storage import npz_bytes
+from approx.storage import npz_bytes, read
 from qdepth.data.trajectories import States, flat
 from qdepth.learn.box import Box, Limits, require_cells
 from qdepth.learn.piecewise import PiecewisePolynomial
@@ -55,11 +54,8 @@ class StructureFit:
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Self:
-        networks = {}
-        with TemporaryDirectory() as folder:
-            for action, data in unprefixed("networks", arrays).items():
-                (path := Path(folder, "network.npz")).write_bytes(data.tobytes())
-                networks[int(action)] = approx.load(path)
+        files = unprefixed("networks", arrays).items()
+        networks = {int(action): read(BytesIO(data.tobytes()), "A stored network") for action, data in files}
         return cls(TableFit.from_arrays(unprefixed("table", arrays)), networks)
 
 
@@ -114,7 +110,7 @@ class Deep:
     def __post_init__(self) -> None:
         require_cells(self.n_cells)
         positive_number(self.smoothness, "The smoothness")
-        require_cells(self.n)
+        whole_number(self.n, "n", 1, 2**31)
 
     def fit(self, problem: Regression, later: Fit | None = None) -> StructureFit:
         box = Box.around(points := flat(problem.states), self.box)
@@ -155,16 +151,8 @@ def _outer_weights(gates: approx.Construction, own: Regression) -> NDArray:
     roots = np.sqrt(own.weights[order])
     design = sparse.diags_array(roots) @ sparse.vstack(blocks)
     norms = np.maximum(sparse.linalg.norm(design, axis=0), 1e-300)
-    return (
-        lsmr(
-            design @ sparse.diags_array(1 / norms),
-            roots * own.targets[order],
-            atol=1e-12,
-            btol=1e-12,
-            maxiter=1000,
-        )[0]
-        / norms
-    )
+    scaled = design @ sparse.diags_array(1 / norms)
+    return lsmr(scaled, roots * own.targets[order], atol=1e-12, btol=1e-12, maxiter=1000)[0] / norms
 
 
 def _trained(

@@ -134,9 +134,8 @@ def cell_means(
 ) -> tuple[NDArray, NDArray]:
     """The mean value and the total weight of each cell and action. An empty pair has mean 0."""
     require_size(2 * shape[0] * shape[1], f"A table of {shape[0]:,} states and {shape[1]:,} actions")
-    totals = np.zeros(
-        (*shape, 2)
-    )  # A sum lies beside its count, so that a row touches one line of the cache.
+    # A sum lies beside its count, so that a row touches one line of the cache.
+    totals = np.zeros((*shape, 2))
     _accumulate(cells, actions, values, weights, totals)
     sums, counts = totals[..., 0], totals[..., 1]
     return np.divide(sums, counts, out=sums, where=counts > 0), counts

@@ -12,6 +12,7 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 from torch import Tensor, nn
 
+from approx.checks import positive_number, whole_number
 from qdepth.data.trajectories import States, take
 from qdepth.learn.soap import Soap
 
@@ -28,12 +29,6 @@ CHUNK_NUMBERS, CHUNK_ROWS = 2**20, 4096
 
 class Diverged(ValueError):
     """Training blew up. There is no fit to use, or to average with others."""
-
-
-def require_counts(name: str, *counts: object) -> None:
-    """Refuse a setting unless it is one or more positive whole numbers."""
-    if not counts or not all(isinstance(count, int | np.integer) and count > 0 for count in counts):
-        raise ValueError(f"{name} must be whole and positive; got {', '.join(map(repr, counts)) or 'none'}.")
 
 
 def require_device(device: str) -> None:
@@ -70,13 +65,12 @@ class Training:
     device: str = "cpu"
 
     def __post_init__(self) -> None:
-        if not 0 < self.rate < math.inf:
-            raise ValueError(f"rate must be a positive number; got {self.rate}.")
+        positive_number(self.rate, "rate")
         if not self.tolerance >= 0:
             raise ValueError(f"tolerance must be at least 0; got {self.tolerance}.")
         for name in ("batch", "updates", "min_updates", "max_updates"):
             if getattr(self, name) is not None:
-                require_counts(name, getattr(self, name))
+                whole_number(getattr(self, name), name)
         require_device(self.device)
 
 

@@ -15,6 +15,7 @@ from qdepth.envs.families import needle
 from qdepth.studies import _q_rates as rates
 from qdepth.studies._diverged import reporting_divergence
 from qdepth.studies._q_rates import UNIT, Slope, learned, score
+from verify.verdict import half_width
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -69,13 +70,11 @@ def measure(run: verify.Run) -> verify.Measurements:
 
 def comparison(frame: pd.DataFrame, grid: str) -> str:
     """The deep net's Q-error as a multiple of each rival's, paired by seed."""
-    from scipy.stats import ttest_1samp
-
     errors = np.log(frame[frame["grid"] == grid].pivot(index="seed", columns="model", values="q_error"))
     parts = []
     for rival in MODELS[:-1]:
-        ratios = errors["deep"] - errors[rival]
-        low, high = np.exp(ttest_1samp(ratios, 0).confidence_interval())
+        ratios = (errors["deep"] - errors[rival]).to_numpy()
+        low, high = np.exp(ratios.mean() + np.array([-1, 1]) * half_width(ratios))
         name = f"{rival} net" if rival in DEPTHS else rival
         parts.append(f"{np.exp(ratios.mean()):.2f} [{low:.2f}, {high:.2f}] times the {name}'s")
     return f"On the {grid} grid the deep net's Q-error is {', '.join(parts[:-1])} and {parts[-1]}."
@@ -85,15 +84,9 @@ def summarise(measured: verify.Measurements) -> verify.Findings:
     import pandas as pd
 
     by_m, theorem = measured["m"], bounds.get("theorem4").subs(C=1, J=1, T=2, mu=2, d=2, N=SIDE)
+    predicted = {("known", "histogram"): -0.5}
     rows = {
-        key: Slope(
-            f"{key[1]}, {key[0]} grid",
-            part,
-            "m",
-            "q_error",
-            -0.5 if key == ("known", "histogram") else None,
-            1,
-        )
+        key: Slope(f"{key[1]}, {key[0]} grid", part, "m", "q_error", predicted.get(key), pool=1)
         for key, part in by_m.groupby(["grid", "model"], sort=False)
     }
     last = by_m[by_m["m"] == by_m["m"].max()]

@@ -18,7 +18,7 @@ import verify
 from approx.grid import lattice
 from qdepth.learn.piecewise import PiecewisePolynomial
 from qdepth.learn.regression import Regression
-from qdepth.studies._depth_findings import FLOOR, summarise
+from qdepth.studies._depth_findings import FLOOR, GRID, SERIES, summarise
 from qdepth.studies._diverged import reporting_divergence
 
 if TYPE_CHECKING:
@@ -66,7 +66,7 @@ def _fitted(model: Model, target: approx.Target, seed: int) -> np.ndarray:
 
 def linear(target: str, budget: int, model: str) -> dict[str, float]:
     f = target_named(target)
-    if model == "cosine series":
+    if model == SERIES:
         return _scored(f, cosine_series(f, budget), math.isqrt(budget) ** 2)
     # It knows the grid but not the support, so every cell pays for its own polynomial.
     sizes = [f.n_cells**2 * math.comb(degree + 2, 2) for degree in range(100)]
@@ -114,8 +114,8 @@ def measure(run: verify.Run) -> verify.Measurements:
         "trained": run.sweep(
             trained, seeds=run.pick(1, 2, 5), **both, depth=[1, 3], updates=updates, device=run.device
         ),
-        "linear": run.sweep(linear, **both, model=["cosine series", "polynomials on the grid"]),
-        "gibbs": run.sweep(linear, target="steps", budget=[24**2, 48**2, 96**2], model="cosine series"),
+        "linear": run.sweep(linear, **both, model=[SERIES, GRID]),
+        "gibbs": run.sweep(linear, target="steps", budget=[24**2, 48**2, 96**2], model=SERIES),
         "constructed": run.sweep(constructed, **both),
         "section": section(48**2),
     }

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import partial
-from itertools import product
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,6 +10,7 @@ import pandas as pd
 
 import approx
 import verify
+from qdepth.envs.smooth import midpoints
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -20,7 +20,7 @@ CELLS = {(0, 2): 0.8, (1, 0): 0.3, (2, 3): 1.0, (3, 1): 0.5}
 
 
 def measure(run: verify.Run) -> verify.Measurements:
-    centres = (np.array(list(product(range(N), repeat=2))) + 0.5) / N
+    centres = midpoints(N, 2)
     values = approx.PiecewiseConstant.from_cells(N, CELLS)(centres)
     return {"cells": pd.DataFrame({"x1": centres[:, 0], "x2": centres[:, 1], "value": values})}
 

@@ -241,7 +241,7 @@ def test_the_default_tells_whole_amounts_from_labels(shape, levels, paying):
         ("histogram:0", "whole number from 1"),
         ("piecewise:4,x", r"as piecewise:N\[,DEGREE\]"),
         ("polynomial:1.5", "degree must be"),
-        ("mlp:2.5", "must be whole"),
+        ("mlp:2.5", "width must be a whole number"),
         ("theorem3:2,-1", "smoothness"),
     ],
 )

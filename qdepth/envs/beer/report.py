@@ -77,7 +77,7 @@ def outputs(games: Games) -> dict[str, Any]:
 def _mean(values: Floats) -> float | verify.Interval:
     if not np.ptp(values):
         return values[0]
-    from scipy.special import stdtrit
+    from verify.verdict import half_width
 
-    mean, half = values.mean(), stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / len(values) ** 0.5
+    mean, half = values.mean(), float(half_width(values))
     return verify.Interval(mean - half, mean + half, mean)

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from approx.layer import Array, whole_number
-from qdepth.envs.finite import require_count, require_room
+from approx.checks import whole_number
+from approx.layer import Array
+from qdepth.envs.finite import require_room
 from qdepth.envs.recommender import rules
 
 Indices = NDArray[np.int64]
@@ -63,11 +64,11 @@ class Users:
         self, count: int, seed: int | Sequence[int] = 0, *, candidates: int = 10, max_steps: int = MAX_STEPS
     ) -> None:
         seeds = np.array(seed, dtype=object).ravel()
-        require_count(count, "The number of users")
-        require_count(len(seeds), "The number of seeds")
-        require_count(max_steps, "max_steps")
+        whole_number(count, "The number of users")
+        whole_number(len(seeds), "The number of seeds")
+        whole_number(max_steps, "max_steps")
         for each in seeds:
-            require_count(each, "A seed", least=0)
+            whole_number(each, "A seed", least=0)
         self.count, self.candidates, self.max_steps = int(count), _candidate_count(candidates), max_steps
         rows = self.count * len(seeds)
         require_room(rows * (rules.TOPICS + self.candidates), "An observation of these users")

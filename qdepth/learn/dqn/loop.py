@@ -14,8 +14,8 @@ import pandas as pd
 import torch
 from threadpoolctl import threadpool_limits
 
+from approx.checks import whole_number
 from approx.files import StrPath
-from approx.layer import whole_number
 from qdepth.learn.dqn import checkpoint as files
 from qdepth.learn.dqn.learner import Learner, layer_sizes
 from qdepth.learn.dqn.networks import Evaluator
@@ -117,9 +117,8 @@ def _train(
         _evaluate(learner, saved)
     rounds = -(-settings.transitions // task.round_size)
     scored = set(np.ceil(np.arange(1, settings.evaluations + 1) * rounds / settings.evaluations).tolist())
-    next_save = (
-        -math.inf
-    )  # The first save comes at once: it claims the file, or shows that it cannot be written.
+    # The first save comes at once: it claims the file, or shows that it cannot be written.
+    next_save = -math.inf
     for done in range(learner.played // task.round_size + 1, rounds + 1):
         learner.play()
         learner.learn()
