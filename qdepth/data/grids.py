@@ -35,30 +35,21 @@ def _table(file: Path) -> np.ndarray:
             f"{file.name} has {rows} rows and {columns} columns, but a grid must be square.{hint}"
         )
     if columns == 1:
-        _check_column(file, rows)
+        _refuse_ragged(file)
     return values if rows == columns else values.ravel()
 
 
-def _check_column(file: Path, count: int) -> None:
-    """Refuse what is plain in a wider table, but in one column of `count` values has two readings."""
+def _refuse_ragged(file: Path) -> None:
+    """What reads as one column with decimal commas may be a grid whose rows differ in length."""
     from qdepth.data.numerals import is_number
     from qdepth.data.sheets import open_sheet
 
-    sheet = open_sheet(file)
-    for number, row in enumerate(sheet.head, start=1):
+    for number, row in enumerate(open_sheet(file).head, start=1):
         if len(row) == 1 and {",", " "} & set(row[0]) and is_number(row[0]):
             raise ValueError(
                 f"{file.name}, row {number}: {row[0]!r} may be one number, or two in a ragged grid. "
                 "Make the rows equally long, or write numbers with a decimal point alone."
             )
-    blank = f' \t\r"{sheet.separator}'
-    filled = np.flatnonzero([bool(line.strip(blank)) for line in sheet.text.split("\n")])[-count:]
-    # An empty row after every value is only spacing.
-    if len(set(steps := np.diff(filled))) > 1:
-        raise ValueError(
-            f"{file.name}, row {filled[steps.argmax()] + 2} is empty, and may be a missing value. "
-            "Fill it or remove it: the number of values sets the grid."
-        )
 
 
 def _array(file: Path) -> np.ndarray:

@@ -25,6 +25,7 @@ from qdepth.data.numerals import (
     typed_numbers,
 )
 from qdepth.data.sheets import Rows, Sheet, open_sheet, usual_width
+from qdepth.data.single_columns import refuse_unclear
 
 _TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|mean|average):?", re.IGNORECASE)
 _SPLIT = re.compile(r"-?\d+(,\d+)?")
@@ -72,6 +73,8 @@ def read_numbers(path: str | PathLike[str]) -> NDArray[np.float64]:
         i, j = np.argwhere(~np.isfinite(numbers))[0]
         cell = columns[places[j]][i].as_py()
         raise ValueError(f"{sheet.name}, row {rows[i]}, column {places[j] + 1}: {_complaint(cell)}")
+    if len(used) == 1:
+        refuse_unclear(sheet, rows, columns[used[0]])
     return np.ascontiguousarray(numbers)
 
 
@@ -141,6 +144,8 @@ def _frame(sheet: Sheet) -> pd.DataFrame:
     frame = pd.DataFrame(dict(zip(named, values, strict=True)), copy=False).set_axis(
         pd.Index(rows, name="row")
     )
+    if len(named) == 1 and pd.api.types.is_numeric_dtype(frame.iloc[:, 0]):
+        refuse_unclear(sheet, rows, *named.values())
     frame.attrs.update(source=sheet.name, decimal=mark)
     return frame
 

@@ -105,7 +105,7 @@ def test_formulas_get_a_proved_bound(cli):
         ("g.csv", "1,2\n3\n", "--ramp 0.01", "ragged"),
         ("g.csv", "1,2,3\n4,5,6\n", "--ramp 0.01", "2 rows and 3 columns"),
         ("g.csv", "1,2\nnan,4\n", "--ramp 0.01", "row 2, column 1"),
-        ("g.csv", "f\n\n1\n2\n\n4\n", "--ramp 0.01", "row 5 is empty"),
+        ("g.csv", "f\n1\n2\n\n4\n", "--ramp 0.01", "row 4 is empty"),
         ("g.csv", "x,f\n0.1,5\n0.5,6\n0.9,7\n", "--ramp 0.01", "only the column of values"),
         ("g.csv", CSV, "--ramp 0.01 --draw g.tex", ".pdf, .png, .svg"),
         ("g.csv", "", "--ramp 0.01", "empty"),

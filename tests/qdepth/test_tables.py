@@ -190,3 +190,45 @@ def test_a_block_of_numbers_loses_its_labels(saved, text):
 def test_a_bad_cell_in_a_block_is_never_taken_for_a_label(saved, text, message):
     with pytest.raises(ValueError, match=message):
         read_numbers(saved(text))
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ("0\n0\n1.5\n", [0, 0, 1.5]),
+        ("0.0\n0.5\n1.5\n", [0, 0.5, 1.5]),
+        ("Q1\n0\n0.5\n1.5\n\n", [0, 0.5, 1.5]),
+        ("2024\n1990\n870\n", [2024, 1990, 870]),
+        ("Table 1\n\nf(x)\n1\n2\n3\n", [1, 2, 3]),
+        ("f\n\n1\n\n2\n\n3\n", [1, 2, 3]),
+        (",0\n0,0.5\n1,0.25\n2,3.0\n", [0.5, 0.25, 3]),
+    ],
+)
+def test_a_single_column_keeps_every_value(saved, text, values):
+    assert read_numbers(saved(text)).ravel().tolist() == values
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (pd.Series([0.5, 0.0, 2.0]).to_csv(index=False), "row 1: 0 may be the column's name"),
+        ("2024\n12\n7\n9\n", "row 1: 2024 may be the column's name"),
+        ("\n1\n2\n3\n", "row 1 is empty"),
+        ("f\n\n1\n2\n3\n", "row 2 is empty"),
+        ("1\n\n3\n", "row 2 is empty"),
+        ('1\n2\n3\n""\n', "row 4 is empty"),
+        *((f"f\n{cell}\n2\n3\n", "row 2: .* mistyped") for cell in ("l.5", "-", "2 kg", "ca. 7", "Missing")),
+    ],
+)
+def test_a_single_column_with_two_readings_is_refused(saved, text, message):
+    with pytest.raises(ValueError, match=message):
+        read_numbers(saved(text))
+
+
+def test_an_empty_cell_of_a_single_named_column_is_not_skipped(saved, tmp_path):
+    sales = pd.DataFrame({"demand": [4, None, 7, 9]})
+    sales.to_excel(tmp_path / "t.xlsx", index=False)
+
+    for path in saved(sales.to_csv(index=False)), tmp_path / "t.xlsx":
+        with pytest.raises(ValueError, match="row 3 is empty"):
+            read_table(path)
