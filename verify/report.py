@@ -129,8 +129,11 @@ class Report:
         for name in files:
             Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(dir=folder, prefix=".writing-") as aside:
-            for number, content in enumerate(files.values()):
-                Path(aside, str(number)).write_bytes(content)
+            for number, (name, content) in enumerate(files.items()):
+                try:
+                    Path(aside, str(number)).write_bytes(content)
+                except OSError as error:
+                    raise OSError(error.errno, error.strerror, str(Path(folder, name))) from None
             for number, name in enumerate(files):
                 Path(aside, str(number)).replace(Path(folder, name))
         return Path(folder, "index.html")

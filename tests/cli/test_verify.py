@@ -1,3 +1,4 @@
+import errno
 import re
 import subprocess
 import sys
@@ -89,11 +90,12 @@ def test_a_failed_or_interrupted_run_leaves_the_earlier_report(cli, monkeypatch)
 
     def fill_the_disk(path, content):
         if content.startswith(b"<!doctype"):
-            raise OSError("No space left on device")
+            raise OSError(errno.ENOSPC, "No space left on device")
         write(path, content)
 
     monkeypatch.setattr(Path, "write_bytes", fill_the_disk)
-    assert verify_own(cli, "--seed", 1).status == 2
+    outcome = verify_own(cli, "--seed", 1)
+    assert (outcome.status, outcome.err) == (2, "qdepth: report/index.html: No space left on device.\n")
     assert files("report") == earlier
 
 
