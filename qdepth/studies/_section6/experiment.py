@@ -11,11 +11,12 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 import verify
-from qdepth.data.tables import read_table
+from qdepth.data.tables import column, fold, numeric_column, read_table, where
 from qdepth.studies._section6 import comparisons, tables, training
 from qdepth.studies._section6.arms import RECOMMENDER, Arm
 from qdepth.studies._section6.comparisons import TOO_SHORT, Comparison
 from qdepth.studies._section6.panels import Curves, Segments
+from qdepth.studies._section6.protocol import SEEDS
 from qdepth.studies._section6.results import Results
 
 if TYPE_CHECKING:
@@ -60,14 +61,11 @@ class Experiment:
                 f"{folder} holds neither {self.name}-curves.csv nor {whole}-curves.csv. Name the data "
                 "folder of a report, or docs/gallery."
             )
-        measured = {
-            name: read_table(folder / f"{stem}-{name}.csv").rename(columns=str.lower) for name in COLUMNS
+        baselines = tables.baselines(self.arms[0])
+        return {
+            name: _saved(folder / f"{stem}-{name}.csv", columns + baselines * (name == "runs"))
+            for name, columns in COLUMNS.items()
         }
-        for name, frame in measured.items():
-            baselines = tables.baselines(self.arms[0]) if name == "runs" else ()
-            if missing := [column for column in (*COLUMNS[name], *baselines) if column not in frame]:
-                raise ValueError(f"{folder / f'{stem}-{name}.csv'} lacks the column {missing[0]}.")
-        return measured
 
     def summarise(self, measured: verify.Measurements) -> verify.Findings:
         results = Results(measured)
@@ -120,3 +118,19 @@ class Experiment:
                 ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.24), ncols=3 if rows > 1 else 2)
         if results.scale == "quick":
             figure.suptitle(TOO_SHORT, color="#D55E00", fontsize=9)
+
+
+def _saved(path: Path, columns: Sequence[str]) -> pd.DataFrame:
+    """Those columns of a saved table. Only scores may be empty, where a seed diverged."""
+    table = read_table(path)
+    frame = pd.DataFrame(index=table.index)
+    for name in columns:
+        if name in ("arm", "scale"):
+            frame[name] = column(table, name).map(fold)
+        else:
+            frame[name] = numeric_column(table, name, missing=name in ("validation", "test"))
+    if "scale" in frame and (odd := ~frame["scale"].isin(SEEDS)).any():
+        raise ValueError(f"{where(table, odd.argmax(), 'scale')}: a scale is one of {', '.join(SEEDS)}.")
+    if "test" in frame and (odd := frame["test"].isna() != frame["validation"].isna()).any():
+        raise ValueError(f"{where(table, odd.argmax(), 'test')}: a row has both scores or neither.")
+    return frame
