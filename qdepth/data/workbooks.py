@@ -28,7 +28,7 @@ def workbook_text(path: Path, title: str | None = None) -> str:
     if len(tables) > 1:
         raise ValueError(
             f"{path.name} has numbers on several sheets: {', '.join(tables)}. Save one by itself or, "
-            "for logs, name it with --sheet."
+            "for logs and demand, name it with --sheet."
         )
     rows = sheets[tables[0]] if tables else max(sheets.values(), key=len, default=[])
     width, text = max(map(len, rows), default=0), io.StringIO()
