@@ -36,11 +36,27 @@ def fit(target: Target, tol: float, p: float = 2) -> Construction:
     zero = Construction([Layer(np.zeros((1, target.dimension)))], target=target, p=p, ramp=1.0)
     if isinstance(target, PiecewiseConstant) and (p < math.inf or target.n_cells == 1):
         return _fit_constant(target, tol, p) if _norms(target, p)[-1] > tol else zero
+    if tol < ROUNDING_FLOOR and target.sparsity:
+        # Half the support lies above the median, which bounds the norm without the slower measurement.
+        median = float(np.median(np.abs(target(_random_points(target, 1 << 12)))))
+        _refuse_rounding(target, tol, median * math.exp((target.log_volume - math.log(2)) / p))
     if (norm := distance(zero, target, p, rtol=0.02)).upper <= tol:
         return zero
     if p == math.inf:
         refuse_steps(target, tol)
-    return _fit_smooth(target, tol, p, norm.value)
+    _refuse_rounding(target, tol, norm.value)
+    return _fit_smooth(target, tol, p)
+
+
+def _refuse_rounding(target: Target, tol: float, norm: float) -> None:
+    if tol < ROUNDING_FLOOR * norm:
+        message = (
+            f"The tolerance {tol:g} is below what float64 can resolve: the target's norm is at least about "
+            f"{norm:.2g}, and the least tolerance is {ROUNDING_FLOOR:g} times the norm."
+        )
+        if tol > ROUNDING_FLOOR:
+            message += f" If a piece has a pole, look at {target.cell_name(_worst_cube(target, None))}."
+        raise ValueError(message)
 
 
 def _norms(target: PiecewiseConstant, p: float) -> np.ndarray:
@@ -86,17 +102,9 @@ def _ramp_exponent(mesh: Mesh, height: float, allowance: float, p: float) -> flo
     return exponent
 
 
-def _fit_smooth(target: Target, tol: float, p: float, norm: float) -> Construction:
+def _fit_smooth(target: Target, tol: float, p: float) -> Construction:
     """Search within a budget of predicted error, measure the result, and correct the budget."""
     mesh = cubes = Mesh(target, (1,) * target.dimension)
-    if tol < ROUNDING_FLOOR * norm:
-        message = (
-            f"The tolerance {tol:g} is below what float64 can resolve: the target's norm is {norm:.2g}, "
-            f"and the least tolerance is {ROUNDING_FLOOR:g} times that."
-        )
-        if tol > ROUNDING_FLOOR:
-            message += f" If a piece has a pole, look at {target.cell_name(_worst_cube(target, None))}."
-        raise ValueError(message)
     budget = first_budget = math.exp(math.log(tol) - target.log_volume / p)
     passed: list[Construction] = []
     safe, unsafe, previous = 0.0, math.inf, math.inf
@@ -149,10 +157,15 @@ def _measured(net: Construction, tol: float) -> float:
 
 def _worst_cube(target: Target, net: Construction | None) -> int:
     """The row of the cube with the largest gap from `net`, or the largest value, at some random points."""
+    x = _random_points(target, 1 << 19)
+    return int(np.argmax(np.abs(target(x) - (net(x) if net else 0)))) // (len(x) // target.sparsity)
+
+
+def _random_points(target: Target, numbers: int) -> np.ndarray:
+    """Equally many points in each cube, cube by cube, of about that many numbers in all."""
     d, rng = target.dimension, np.random.default_rng(0)
-    shape = target.sparsity, max(4, (1 << 19) // (d * target.sparsity)), d
-    x = ((target.cells[:, None] + rng.random(shape)) / target.n_cells).reshape(-1, d)
-    return int(np.argmax(np.abs(target(x) - (net(x) if net else 0)))) // shape[1]
+    shape = target.sparsity, max(4, numbers // (d * target.sparsity)), d
+    return ((target.cells[:, None] + rng.random(shape)) / target.n_cells).reshape(-1, d)
 
 
 def _refusal(target: Target, row: int, tol: float) -> ValueError:

@@ -8,7 +8,6 @@ from functools import lru_cache
 
 import numpy as np
 from scipy.special import logsumexp, stdtrit
-from scipy.stats import qmc
 
 from ..grid import Indices
 from ..layer import Array
@@ -89,6 +88,8 @@ class _Rule:
 
 @lru_cache(maxsize=8)
 def _sobol(dimension: int, size: int) -> Indices:
+    from scipy.stats import qmc  # It takes longer to import than a refusal may.
+
     return (qmc.Sobol(dimension, bits=BITS, seed=0).random(size) * (1 << BITS)).astype(np.int32)
 
 
