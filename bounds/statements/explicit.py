@@ -1,4 +1,4 @@
-"""Bounds with explicit constants, which the papers lack. docs/bounds.md has the proofs."""
+"""Bounds with explicit constants, which the papers lack. docs/explicit.md has the proofs."""
 
 from collections.abc import Callable
 

@@ -310,3 +310,12 @@ def test_demand_is_played_in_the_order_of_time(rows, expected, tmp_path):
             beer.read_demand(path)
     else:
         assert beer.read_demand(path).values.tolist() == expected
+
+
+@pytest.mark.parametrize(
+    ("padding", "encoding", "message"), [(10**7, "utf-8", "over 10 MB"), (0, "latin-1", "Save it as UTF-8")]
+)
+def test_a_huge_or_wrongly_encoded_scenario_is_refused(padding, encoding, message, tmp_path):
+    (tmp_path / "game.json").write_text('{"case": "bière"}' + " " * padding, encoding)
+    with pytest.raises(ValueError, match=message):
+        beer.read_scenario(tmp_path / "game.json")

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from approx.files import StrPath
+from qdepth.data.toml_files import MOST_BYTES
 from qdepth.envs.beer.cases import case
 from qdepth.envs.beer.checks import choice
 from qdepth.envs.beer.demand import Frequencies
@@ -30,6 +31,8 @@ def read_scenario(path: StrPath, **changes: Any) -> ScenarioFile:
     """Read a JSON object of settings. `changes` take the place of the file's own."""
     file = Path(path)
     try:
+        if file.stat().st_size > MOST_BYTES:
+            raise ValueError(f"It is over {MOST_BYTES // 10**6} MB, the limit. Give long demand as CSV.")
         spec = json.loads(file.read_bytes(), object_pairs_hook=_once_each)
         if not isinstance(spec, dict):
             raise ValueError('It must hold one object, such as {"case": "basic"}.')
@@ -39,7 +42,9 @@ def read_scenario(path: StrPath, **changes: Any) -> ScenarioFile:
         if "demand" in spec and "demand" not in changes:
             spec["demand"] = _demand(spec["demand"], file.parent)
         return build_scenario(spec | changes)
-    except (json.JSONDecodeError, UnicodeDecodeError, RecursionError) as error:
+    except UnicodeDecodeError:
+        raise ValueError(f"{file.name} is not valid JSON text. Save it as UTF-8.") from None
+    except (json.JSONDecodeError, RecursionError) as error:
         raise ValueError(f"{file.name} is not valid JSON: {error}.") from None
     except ValueError as error:
         raise ValueError(f"{file.name}: {error}") from None
