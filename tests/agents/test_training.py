@@ -2,6 +2,7 @@
 
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -143,6 +144,29 @@ def test_the_policy_kept_is_the_best_on_validation_games_and_is_reported_on_othe
         assert row.validation == BEER.score(policy, 3, games["validation"])
         assert row.test == BEER.score(policy, 3, games["test"]) != row.validation
         assert row.base_stock == BEER.baselines(3, games["test"])["base_stock"]
+
+
+@pytest.mark.parametrize(("is_cost", "best"), [(True, 1), (False, 3)])
+def test_the_test_games_never_choose_the_policy(is_cost, best):
+    """Validation prefers evaluation 1 as a cost and 3 as a reward. The test games prefer 2 and 4."""
+    script = {"validation": [5, 1, 4, 9, 6], "test": [4, 5, 0, 6, 10]}
+    left = {loop.games_of(0)[name]: iter(scores) for name, scores in script.items()}
+    weights = []
+
+    class Scripted(agents.BeerTask):
+        def score(self, policy, games, seed):
+            return next(left[seed])
+
+    def note(learner, saved, evaluate=loop._evaluate):
+        weights.append(learner.weights.numpy().copy())
+        evaluate(learner, saved)
+
+    Scripted.is_cost = is_cost
+    with patch.object(loop, "_evaluate", note):
+        learned = agents.train(Scripted(BEER.scenario, together=5), TINY)
+
+    assert learned.scores()["test"].item() == script["test"][best]
+    assert [(learned.weights == each).all() for each in weights] == [k == best for k in range(5)]
 
 
 @pytest.mark.parametrize(

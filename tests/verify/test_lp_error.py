@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
+from scipy import stats
 
 import approx
 import verify
 from approx import Layer, ReluNetwork
+from approx.measuring import norms
 
 CUBE = approx.PiecewiseConstant.from_cells(6, {(2, 2): 3.0})
 STEP = approx.PiecewiseConstant([0, 1])
@@ -195,3 +197,14 @@ def test_a_torch_module_is_measured_without_dropout_and_left_as_it_was():
 def test_bad_arguments_are_refused(arguments, message):
     with pytest.raises(ValueError, match=message):
         verify.lp_error(*arguments)
+
+
+def test_the_interval_is_a_two_sided_t_interval_over_the_replicates(monkeypatch):
+    def width():
+        error = verify.lp_error(lambda x: x[:, 0] ** 2, zero, 1, rtol=0.5, dimension=1)
+        return error.upper - error.lower
+
+    stated = width()
+    monkeypatch.setattr(norms, "CONFIDENCE", 0.8)
+    _, (wide, narrow) = stats.t.interval([0.999, 0.8], norms.REPLICATES - 1)
+    assert stated / width() == pytest.approx(wide / narrow)

@@ -26,6 +26,16 @@ def test_a_mean_is_judged_by_a_one_sided_t_test():
     assert verdicts[0].p_value == pytest.approx(stats.ttest_1samp(samples, 0.9, alternative="greater").pvalue)
 
 
+def test_the_verdict_on_a_mean_turns_at_the_ends_of_its_95_per_cent_interval():
+    samples = [1.0, 1.4, 0.7, 1.2]
+    low, high = stats.ttest_1samp(samples, 0).confidence_interval(0.95)
+
+    verdicts = [verify.mean_at_most(samples, end + step) for end in (low, high) for step in (-1e-6, 1e-6)]
+
+    assert verdicts == ["violated", "inconclusive", "inconclusive", "holds"]
+    assert f"± {(high - low) / 2:.2g} " in verdicts[0].reason
+
+
 def test_the_cases_of_one_mean_share_its_level():
     samples = np.random.default_rng(0).normal(1, 0.1, (20, 5))
     alone = stats.ttest_1samp(samples, 0.95, alternative="greater").pvalue
