@@ -12,7 +12,7 @@ STUDY = Experiment(
     "recommender",
     "The recommender: every run, depth at equal size, and SlateQ",
     "Left: DQN-e with one layer, widened to the parameters of three. Right: SlateQ with three layers, which "
-    "is not in the paper; it knows the user's chances, has no discount, and plays five times the samples.",
+    "is not in the paper; it knows the user's chances, and has no discount.",
     [
         Curves("equal size", [WIDE, DEEP], ["random", "myopic"]),
         Curves("SlateQ", SLATEQ, ["myopic", "far_sighted"]),

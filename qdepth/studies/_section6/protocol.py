@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+import verify
 from qdepth.agents import BeerTask, RecommenderTask
 from qdepth.envs import beer
 from qdepth.learn.dqn.settings import Settings, parameter_count
@@ -11,6 +12,7 @@ from qdepth.studies._section6.arms import RECOMMENDER, WIDTH, Arm
 GAME = beer.case("basic").periods
 SEEDS = {"quick": 3, "standard": 5, "paper": 5}
 RATES = {"quick": (1e-3, 3e-3), "standard": (3e-4, 1e-3, 3e-3, 1e-2), "paper": (1e-4, 2.5e-4, 1e-3, 3e-3)}
+RECOMMENDER_RATES = (1e-3, 3e-3, 1e-2, 3e-2)
 PILOT_SEEDS = 2
 PILOT_SHARE = 4
 """Every arm tries each rate on seeds of its own, for a quarter of its length."""
@@ -39,6 +41,19 @@ BEER_ONCE: dict[str, dict[str, Any]] = {
     "standard": {"transitions": 39_600 * GAME, "copy_every": 1000},
     "paper": {"rate_decay": 0.98**37},
 }
+
+
+def rates_of(arm: Arm, scale: str) -> tuple[float, ...]:
+    """The step sizes that its pilots try. Every arm of a simulator has the same."""
+    return RECOMMENDER_RATES if arm.problem == RECOMMENDER and scale != "quick" else RATES[scale]
+
+
+def seeds_of(arm: Arm, run: verify.Run) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """The pilots' seeds and the final ones. Every arm of a simulator has the same."""
+    count = PILOT_SEEDS + SEEDS[run.scale]
+    seeds = tuple(verify.draw_seeds(2 * count, run.seed))
+    own = seeds[count:] if arm.problem == RECOMMENDER else seeds[:count]
+    return own[:PILOT_SEEDS], own[PILOT_SEEDS:]
 
 
 def task_of(arm: Arm, scale: str) -> BeerTask | RecommenderTask:
@@ -81,10 +96,10 @@ def _recommender(arm: Arm, scale: str) -> dict[str, Any]:
     chosen: dict[str, Any] = {"batch": 32, "memory": 50_000, "copy_every": 25, "rate_decay": 0.1}
     chosen |= {"transitions": 5760, "warm_up": 320}
     if scale != "quick":
-        chosen |= {"transitions": 96_000, "warm_up": 1600, "evaluations": 24, "games": 40}
+        chosen |= {"transitions": 384_000, "warm_up": 1600, "evaluations": 48, "games": 40}
     if arm.agent.startswith("slateq"):
-        # An update is far cheaper without a pass for each slate. Episodes end, so they need no discount.
-        chosen |= {"transitions": 5 * chosen["transitions"], "copy_every": 50, "gamma": 1.0}
+        # Episodes end, so they need no discount. Scoring is far cheaper without a pass for each slate.
+        chosen |= {"copy_every": 50, "gamma": 1.0}
         chosen |= {} if scale == "quick" else {"games": 200}
     return chosen | ({"gamma": 0.0} if arm.agent == "myopic" else {})
 

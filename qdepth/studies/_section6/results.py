@@ -3,11 +3,10 @@
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.special import stdtrit
 
 import verify
 from qdepth.studies._section6.arms import RECOMMENDER, Arm
-from verify.verdict import ONE_SIDED_LEVEL
+from verify.verdict import half_width
 
 Array = NDArray[np.float64]
 
@@ -96,5 +95,5 @@ def geometric_mean(values: Array) -> verify.Interval | None:
     logs = np.log(values[~np.isnan(values)])
     if len(logs) < 2:
         return None
-    half = stdtrit(len(logs) - 1, 1 - ONE_SIDED_LEVEL) * logs.std(ddof=1) / np.sqrt(len(logs))
+    half = half_width(logs)
     return verify.Interval(*np.exp(logs.mean() + np.array([-half, half, 0])).tolist())

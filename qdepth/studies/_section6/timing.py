@@ -21,13 +21,8 @@ def estimate(arms: Sequence[Arm], run: verify.Run) -> str:
     seeds, tuned = protocol.SEEDS[run.scale], {arm.tuned_on for arm in arms}
     seconds = {arm: _seconds(arm, run, seeds) for arm in tuned}
     finals = [seconds[arm.tuned_on] for arm in set(arms)]
-    pilots = (
-        sum(seconds.values())
-        * len(protocol.RATES[run.scale])
-        * protocol.PILOT_SEEDS
-        / seeds
-        / protocol.PILOT_SHARE
-    )
+    tries = sum(seconds[arm] * len(protocol.rates_of(arm, run.scale)) for arm in tuned)
+    pilots = tries * protocol.PILOT_SEEDS / seeds / protocol.PILOT_SHARE
     workers = joblib.effective_n_jobs(run.jobs)
     hours = (pilots / workers + max(sum(finals) / workers, *finals)) / 3600
     return (

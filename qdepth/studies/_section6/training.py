@@ -34,17 +34,17 @@ def final(
 
 
 def measure(arms: Sequence[Arm], run: verify.Run) -> dict[str, pd.DataFrame]:
-    """For each arm, `pilots` has a row for each rate, `runs` for each seed, `curves` for each evaluation."""
-    seeds = verify.draw_seeds(protocol.PILOT_SEEDS + protocol.SEEDS[run.scale], run.seed)
+    """Train arms of one simulator. Their rows are by rate in `pilots`, and by seed in `runs` and `curves`."""
+    pilot_seeds, final_seeds = protocol.seeds_of(arms[0], run)
     shared: dict[str, Any] = {"scale": run.scale, "device": run.device}
     # The deepest go first, so that no core waits long at the end.
     arms = sorted(arms, key=lambda arm: -arm.depth)
     tuned = dict.fromkeys(arm.tuned_on for arm in arms)
-    jobs = [(arm.name, rate) for arm in tuned for rate in protocol.RATES[run.scale]]
-    pilots = _by_arm(run.sweep(pilot, job=jobs, group=tuple(seeds[: protocol.PILOT_SEEDS]), **shared))
+    jobs = [(arm.name, rate) for arm in tuned for rate in protocol.rates_of(arm, run.scale)]
+    pilots = _by_arm(run.sweep(pilot, job=jobs, group=pilot_seeds, **shared))
 
     jobs = [(arm.name, _best_rate(arm.tuned_on, pilots, run.scale)) for arm in arms]
-    rows = _by_arm(run.sweep(final, job=jobs, group=tuple(seeds[protocol.PILOT_SEEDS :]), **shared))
+    rows = _by_arm(run.sweep(final, job=jobs, group=final_seeds, **shared))
     rows["parameters"] = rows["arm"].map({arm.name: protocol.parameters_of(arm, run.scale) for arm in arms})
     rows["updates"] = rows.groupby("arm")["updates"].transform("max")
     scores = ["transitions", "validation", "test"]
