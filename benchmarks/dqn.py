@@ -10,7 +10,6 @@ from itertools import pairwise
 import gymnasium
 import torch
 from stable_baselines3 import DQN
-from threadpoolctl import threadpool_info
 
 import verify
 from qdepth import agents
@@ -95,6 +94,3 @@ if __name__ == "__main__":
         [name, round(speed), round(speed / speeds["stable-baselines3"], 1)] for name, speed in speeds.items()
     ]
     print(verify.Table("dqn", ["trainer", "updates a second", "times the peer"], rows).markdown())
-    print(
-        "\nOpenBLAS kernel:", *{pool["architecture"] for pool in threadpool_info() if "architecture" in pool}
-    )

@@ -13,6 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from qdepth.learn.dqn.products import multiply
 from qdepth.learn.dqn.settings import parameter_count
 from qdepth.learn.dqn.task import Floats
 
@@ -42,9 +43,11 @@ def layers_of(flat: Tensor, sizes: Sequence[int]) -> list[Tensor]:
 
 
 def product(left: Tensor, right: Tensor, out: Tensor) -> Step:
-    """The step out = left @ right. On a CPU numpy's BLAS does it, being quicker than torch's."""
+    """The step out = left @ right."""
     if out.is_cpu:
-        return partial(np.matmul, left.numpy(), right.numpy(), out.numpy())
+        return partial(
+            multiply, left.numpy(), right.numpy(), out.numpy(), right.new_empty(right.shape[1:]).numpy()
+        )
     return partial(torch.bmm, left, right, out=out)
 
 
