@@ -11,8 +11,6 @@ from ..layer import Array, Layer
 from ..network import ReluNetwork
 
 LARGE_NETWORK = 200_000
-LARGE_IN_A_PLANE = 1_000_000
-"""With at most two inputs there are few boxes, so the network's own evaluator stays the faster for longer."""
 LEAF_WORK = 10_000_000
 LEAF_POINTS = 256
 
@@ -21,7 +19,7 @@ Affine = tuple[sparse.csr_array, Array]
 
 def network_values(net: ReluNetwork, anchor: Array, offset: Array) -> Array:
     """`net` at anchor + offset, where each offset is less than one rounding."""
-    if net.nonzeros < (LARGE_IN_A_PLANE if net.n_inputs <= 2 else LARGE_NETWORK):
+    if net.nonzeros < LARGE_NETWORK:
         return net(anchor, offset=offset)
     values = np.empty(len(anchor))
     pending = [(np.arange(len(anchor)), [(layer.weight, layer.bias) for layer in net.layers])]
