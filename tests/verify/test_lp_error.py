@@ -76,8 +76,7 @@ def test_a_tiny_cube_is_found_under_a_network_that_is_nonzero_everywhere():
     assert_measures(verify.lp_error(level, target, 2), 2**0.5 * 1e-30)
 
 
-def test_one_odd_cube_in_a_large_network_is_found(monkeypatch):
-    monkeypatch.setattr("approx.measuring.batches.LARGE_IN_A_PLANE", 200_000)
+def test_one_odd_cube_in_a_large_network_is_found():
     values = np.ones((190, 190))
     values[17, 101] = 2
     target = approx.PiecewiseConstant(values)
