@@ -1,5 +1,6 @@
 """Figures 6 to 18: what is read off the curves, how it is judged, and the published gallery."""
 
+import runpy
 from dataclasses import replace
 from pathlib import Path
 
@@ -182,3 +183,24 @@ def test_bad_figures_are_refused(cli, arguments, message):
 
     assert outcome.status == 2
     assert message in outcome.err
+
+
+def test_the_gallery_shows_what_its_tables_give_and_the_agents_really_learned():
+    gallery = runpy.run_path(str(Path(__file__).parents[2] / "tools/gallery.py"))
+    page = gallery["PAGE"].read_text(encoding="utf-8")
+    beer, watching = (
+        Results(studies.get(n).measure.read(gallery["FOLDER"])) for n in ("beer", "recommender")
+    )
+
+    def cost(problem, *depths):
+        return min(
+            np.mean(beer.best(a) / beer.baseline(a, "base_stock")) for a in arms(problem, "shaped", *depths)
+        )
+
+    assert gallery["filled"](page) == page
+    assert all(f"(gallery/{name}.svg)" in page for name in FIGURES)
+    assert (beer.scale, beer.seeds, watching.scale, watching.seeds) == ("standard", 5) * 2
+    assert cost("basic", 1, 2, 3, 4, 5) < 1.05
+    assert cost("forecast34", 1, 3, 5, 7) < 1.1
+    assert cost("sterman", 3) < 1
+    assert watching.best(Arm(RECOMMENDER, "slateq", 3)).mean() > 240
