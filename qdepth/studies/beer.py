@@ -1,7 +1,7 @@
 """Every run of Figures 6 to 13, and a control that the paper lacks: depth at an equal size."""
 
 from qdepth.studies._section6.arms import BEER_ARMS, ITEMS, PROBLEMS, Arm
-from qdepth.studies._section6.comparisons import beats, ratio
+from qdepth.studies._section6.comparisons import depth_wins, ratio
 from qdepth.studies._section6.experiment import Experiment
 from qdepth.studies._section6.panels import Curves
 
@@ -14,9 +14,7 @@ STUDY = Experiment(
     "SRDQN with one hidden layer, widened to as many parameters as the deep network has.",
     [Curves(PROBLEMS[deep.problem], [wide, deep]) for wide, deep in PAIRS],
     [
-        *(beats("depth_helps", deep, wide) for wide, deep in PAIRS),
-        *(beats("depth_helps", deep, wide, "best") for wide, deep in PAIRS),
-        *(beats("fewer_samples", deep, wide, "samples") for wide, deep in PAIRS),
+        *depth_wins(PAIRS),
         ratio(
             "near_optimal",
             Arm("sterman", "shaped", 3),

@@ -1,7 +1,7 @@
 """Lin et al., Figure 6: depth in the beer game."""
 
 from qdepth.studies._section6.arms import arms
-from qdepth.studies._section6.comparisons import beats, ratio
+from qdepth.studies._section6.comparisons import depth_wins, ratio
 from qdepth.studies._section6.experiment import Experiment
 from qdepth.studies._section6.panels import Curves
 
@@ -13,9 +13,7 @@ STUDY = Experiment(
     "SRDQN as the retailer in the basic case, among base-stock players.",
     [Curves("basic case", [SHALLOW, DEEP])],
     [
-        beats("depth_helps", DEEP, SHALLOW),
-        beats("depth_helps", DEEP, SHALLOW, "best"),
-        beats("fewer_samples", DEEP, SHALLOW, "samples"),
+        *depth_wins([(SHALLOW, DEEP)]),
         ratio("near_optimal", DEEP, "base_stock", limit=1.1),
     ],
 ).study()

@@ -1,7 +1,7 @@
 """Lin et al., Figure 8: depth with the demand of three items."""
 
 from qdepth.studies._section6.arms import ITEMS, PROBLEMS, arms
-from qdepth.studies._section6.comparisons import beats, ratio
+from qdepth.studies._section6.comparisons import depth_wins, ratio
 from qdepth.studies._section6.experiment import Experiment
 from qdepth.studies._section6.panels import Curves
 
@@ -13,9 +13,7 @@ STUDY = Experiment(
     "SRDQN with demand resampled from each item's frequencies.",
     [Curves(PROBLEMS[shallow.problem], [shallow, deep]) for shallow, deep in PAIRS],
     [
-        *(beats("depth_helps", deep, shallow) for shallow, deep in PAIRS),
-        *(beats("depth_helps", deep, shallow, "best") for shallow, deep in PAIRS),
-        *(beats("fewer_samples", deep, shallow, "samples") for shallow, deep in PAIRS),
+        *depth_wins(PAIRS),
         *(
             ratio(
                 "near_optimal",

@@ -87,6 +87,15 @@ def beats(statement: str, better: Arm, worse: Arm, measure: Measure = "late") ->
     return ratio(statement, *((worse, better) if more_is_better else (better, worse)), measure)
 
 
+def depth_wins(pairs: Sequence[Sequence[Arm]]) -> list[Comparison]:
+    """The claims that of each (shallow, deep), the deep ends better, peaks better and learns sooner."""
+    return [
+        *(beats("depth_helps", deep, shallow) for shallow, deep in pairs),
+        *(beats("depth_helps", deep, shallow, "best") for shallow, deep in pairs),
+        *(beats("fewer_samples", deep, shallow, "samples") for shallow, deep in pairs),
+    ]
+
+
 def judge(ratios: Array, limit: float = 1.0) -> verify.Verdict:
     """It holds if the 95% t interval of the logarithms is below `limit`, and is violated if that is above.
 
