@@ -1,11 +1,20 @@
 """The manual's examples run and print what the page says, and the names and files in it exist.
 
+Each example must run when it is copied alone. So every `python` block gets new globals, and the blocks under each
+heading get an empty folder. Only the tutorial keeps one folder throughout.
+
+- A block whose fence has `title="NAME"` is written to that file, and is not run.
+- A `python` block is run. A `text` block straight after it is what it prints.
+- An `sh` block is run if a `text` block follows, and holds `qdepth` commands with no prompt.
+- A `py` block, and an `sh` block with no output, are only shown.
+
 `make docs` also checks the anchors, but not the links to scripts and data.
 """
 
 import pkgutil
 import re
 import shlex
+import tempfile
 import tomllib
 from pathlib import Path
 
@@ -16,7 +25,12 @@ from qdepth import studies
 
 ROOT = Path(__file__).resolve().parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-EXAMPLE = re.compile(r"^```(python|console)\n(.*?)^```\n(?:\n?```text\n(.*?)^```)?", re.MULTILINE | re.DOTALL)
+PIECE = re.compile(
+    r"""^(?P<heading>\#+)[ ]
+      | ^```(?P<language>\w*)(?:[ ]title="(?P<file>[^"]+)")?\n(?P<code>.*?)^```\n
+        (?:\n?```text\n(?P<shown>.*?)^```\n)?""",
+    re.MULTILINE | re.DOTALL | re.VERBOSE,
+)
 PAPERS = (ROOT / "docs/papers.md").read_text()
 
 
@@ -24,26 +38,24 @@ def lines(text):
     return [line.rstrip() for line in text.strip().splitlines()]
 
 
-@pytest.mark.parametrize(
-    "page", [p for p in PAGES if EXAMPLE.search(p.read_text())], ids=lambda page: page.name
-)
-def test_examples_print_what_the_page_shows(page, cli, capsys, monkeypatch):
-    """Blocks run in order, in one folder. A `console` block is commands after `$ ` and their output."""
+@pytest.mark.parametrize("page", [p for p in PAGES if "```" in p.read_text()], ids=lambda page: page.name)
+def test_examples_print_what_the_page_shows(page, cli, capsys, monkeypatch, tmp_path):
     monkeypatch.setenv("COLUMNS", "160")
-    names = {"__name__": "__main__"}
-    for kind, code, shown in EXAMPLE.findall(page.read_text()):
-        if kind == "python":
-            exec(compile(code, page.name, "exec"), names)
-            printed = capsys.readouterr().out
-            assert not shown or lines(printed) == lines(shown)
-            continue
-        for command, output in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", code, re.MULTILINE):
-            program, *arguments = shlex.split(command)
-            if program == "cat":
-                Path(*arguments).write_text(output)
-            else:
-                outcome = cli(*arguments)
-                assert lines(outcome.out + outcome.err) == lines(output)
+    for piece in PIECE.finditer(page.read_text()):
+        code, shown = piece["code"], piece["shown"]
+        assert piece["language"] != "console", "Copying a command would take its prompt and output too."
+        if piece["heading"] and page.name != "tutorial.md":
+            monkeypatch.chdir(tempfile.mkdtemp(dir=tmp_path))
+        elif piece["file"]:
+            Path(piece["file"]).write_text(code)
+        elif piece["language"] == "python":
+            exec(compile(code, page.name, "exec"), {"__name__": "__main__"})
+            assert lines(capsys.readouterr().out) == lines(shown or "")
+        elif piece["language"] == "sh" and shown:
+            commands = [shlex.split(line, comments=True) for line in lines(code.replace("\\\n", ""))]
+            assert {command[0] for command in commands} == {"qdepth"}
+            outcomes = [cli(*command[1:]) for command in commands]
+            assert lines("".join(outcome.out + outcome.err for outcome in outcomes)) == lines(shown)
 
 
 def test_every_script_is_shown_and_has_a_test():
