@@ -21,8 +21,8 @@ from qdepth.data.error_tables import (
     without_step_zero,
 )
 from qdepth.data.tables import find_column, read_table
-from verify.judging.exhibits import labelled, save_exhibit
 from verify.judging.symbols import has_confidence, is_lower
+from verify.output.exhibits import labelled, save_exhibit
 
 METHOD = "method"
 SIZE_LETTERS = ("m", "n", "N", "x", "t", "T", "k", "K", "h")

@@ -10,8 +10,8 @@ from verify.output.terminal_maths import terminal_text
 from verify.reporting.quotation import symbol_latex
 
 if TYPE_CHECKING:
-    from verify.judging.bound_check import BoundCheck
-    from verify.judging.trends import Trend
+    from verify.judging.formulas.bound_check import BoundCheck
+    from verify.judging.formulas.trends import Trend
 
 
 def maths(latex: str) -> verify.Formula:

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from verify.judging.contrasts import Labels, labels
-from verify.judging.slopes import independent_seeds
+from verify.judging.slopes.estimates import Labels, labels
+from verify.judging.slopes.fitting import independent_seeds
 from verify.judging.verdict import Array
 
 if TYPE_CHECKING:

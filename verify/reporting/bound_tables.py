@@ -26,7 +26,7 @@ from verify.output.table import Table
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike
 
-    from verify.judging.rate_check import RateCheck
+    from verify.judging.formulas.rate_check import RateCheck
 
 COLUMNS = ("formula", "choice", "rate", "exponent", "value", "samples", "complexity", "measured", "verdict")
 MOST_ROWS = 1000
@@ -132,7 +132,7 @@ class _Row:
 
     @cached_property
     def _check(self) -> RateCheck | None:
-        from verify.judging.rate_check import RateCheck
+        from verify.judging.formulas.rate_check import RateCheck
         from verify.judging.symbols import is_constant, is_order
 
         found = self.entry.measured(self.point) if self.entry.measured else None

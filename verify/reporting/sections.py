@@ -9,8 +9,9 @@ import sympy as sp
 
 from bounds import Bound
 from bounds.language.symbols import names
+from verify.judging.levels.level import Level
 from verify.judging.mutation import sharpen
-from verify.judging.verdict import Level, Verdict
+from verify.judging.verdict import Verdict
 from verify.output.table import Table
 from verify.reporting.provenance import Provenance, is_built_in, provenance
 from verify.reporting.quotation import as_judged, quote, symbol_latex

@@ -65,7 +65,7 @@ def command(
     _check_outputs(out, draw)
     import approx
     from approx.measuring.exponent import norm_exponent
-    from verify.judging.approximations import examine
+    from verify.judging.networks.guarantees import examine
 
     p, target = norm_exponent(p), _target(given, on, x, y, labels)
     if not isinstance(target, approx.GridTarget):

@@ -77,7 +77,7 @@ def outputs(games: Games) -> dict[str, Any]:
 def _mean(values: Floats) -> float | verify.Interval:
     if not np.ptp(values):
         return values[0]
-    from verify.judging.verdict import half_width
+    from verify.intervals import half_width
 
     mean, half = values.mean(), float(half_width(values))
     return verify.Interval(mean - half, mean + half, mean)

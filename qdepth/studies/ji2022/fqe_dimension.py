@@ -13,7 +13,7 @@ import verify
 from qdepth.studies._diverged import reporting_divergence
 from qdepth.studies.ji2022._manifold import NETWORK, evaluation
 from verify import plots
-from verify.judging.verdict import mean_at_most
+from verify.judging.levels.level import mean_at_most
 from verify.running.study import Measurements
 
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ import sympy
 
 import approx
 import verify
-from verify.judging.approximations import examine
+from verify.judging.networks.guarantees import examine
 from verify.search.confirmation import confirm
 
 x = sympy.Symbol("x")

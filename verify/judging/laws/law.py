@@ -15,7 +15,6 @@ from numpy.typing import ArrayLike
 import bounds
 from _qdepth_base.files import StrPath
 from bounds.values.formula import Given
-from verify.judging.exhibits import labelled, save_exhibit
 from verify.judging.laws.drawing import Curve, draw_laws
 from verify.judging.laws.misfit import OUTLYING, misfit
 from verify.judging.laws.model import Model
@@ -24,6 +23,7 @@ from verify.judging.laws.uncertainty import Fit
 from verify.judging.runs import Columns, Runs, as_frame, numbers, refuse_repeated_seeds, seed_labels
 from verify.judging.verdict import Array, Verdict
 from verify.output.cells import Interval, cell_text
+from verify.output.exhibits import labelled, save_exhibit
 from verify.output.figure import Figure
 from verify.output.table import Table
 

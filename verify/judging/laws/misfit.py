@@ -7,9 +7,10 @@ from itertools import combinations
 
 import numpy as np
 
-from verify.judging.contrasts import Sample
+from verify.intervals import ONE_SIDED_LEVEL
 from verify.judging.laws.uncertainty import Fit
-from verify.judging.verdict import ONE_SIDED_LEVEL, Array, Verdict
+from verify.judging.slopes.estimates import Sample
+from verify.judging.verdict import Array, Verdict
 
 OUTLYING = 4
 """A run is an outlier if it lies this many standard deviations from the law."""

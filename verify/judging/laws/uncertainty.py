@@ -8,10 +8,11 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from verify.judging.contrasts import Labels, effective_seeds
+from verify.intervals import ONE_SIDED_LEVEL
 from verify.judging.laws.model import Mask
 from verify.judging.laws.search import Problem, descend, scatter
-from verify.judging.verdict import ONE_SIDED_LEVEL, Array
+from verify.judging.slopes.estimates import Labels, effective_seeds
+from verify.judging.verdict import Array
 
 DRAWS = 400
 MOST_REFITTED_RUNS = 1500

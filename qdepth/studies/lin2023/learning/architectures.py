@@ -15,7 +15,7 @@ from qdepth.envs.families import needle
 from qdepth.studies._diverged import reporting_divergence
 from qdepth.studies.lin2023.learning._lines import Line, claim, one_constant, slope_table
 from qdepth.studies.lin2023.learning._scores import UNIT, learned, score
-from verify.judging.verdict import half_width
+from verify.intervals import half_width
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -15,7 +15,7 @@ from qdepth.envs.finite import Array, FiniteMDP, greedy
 from qdepth.envs.sampling import sample, tally
 from qdepth.studies.lin2023.learning import _hard_problems as hard
 from qdepth.studies.lin2023.learning._scores import learned
-from verify.judging.verdict import Enclosures, Level, Means
+from verify.judging.levels.level import Enclosures, Level, Means
 
 if TYPE_CHECKING:
     import pandas as pd

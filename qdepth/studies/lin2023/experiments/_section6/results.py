@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 import verify
 from qdepth.studies.lin2023.experiments._section6.arms import RECOMMENDER, Arm
-from verify.judging.verdict import half_width
+from verify.intervals import half_width
 
 Array = NDArray[np.float64]
 

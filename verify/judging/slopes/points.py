@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from verify.judging.contrasts import FullSample, Labels, Sample
+from verify.judging.slopes.estimates import FullSample, Labels, Sample
 from verify.judging.verdict import Array
 
 

@@ -7,7 +7,8 @@ from dataclasses import asdict, dataclass
 
 import approx
 from approx.measuring.certificates.strongest import checked_distance, searched_distance
-from verify.judging.verdict import Verdict, at_most
+from verify.judging.levels.level import at_most
+from verify.judging.verdict import Verdict
 
 BOXES = 20_000
 """The budget of a certificate, which keeps the command quick."""

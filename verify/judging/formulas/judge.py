@@ -28,10 +28,10 @@ import sympy as sp
 
 import bounds
 from bounds import Bound
-from verify.judging.bound_check import BoundCheck
-from verify.judging.questions import MARGIN, Question
+from verify.judging.formulas.bound_check import BoundCheck
+from verify.judging.formulas.questions import MARGIN, Question
+from verify.judging.formulas.shapes import leading_term, split
 from verify.judging.runs import Columns, Runs, as_frame, numbers, refuse_repeated_seeds, seed_labels
-from verify.judging.shapes import leading_term, split
 from verify.judging.symbols import Limit, going_to_limits, has_confidence, is_constant, is_lower, is_order
 
 

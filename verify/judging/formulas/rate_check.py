@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 
 import bounds
 from _qdepth_base.files import StrPath
-from verify.judging.bound_check import BoundCheck
-from verify.judging.judge import judge
-from verify.judging.rate_fit import RateFit
-from verify.judging.slopes import fit_rate, in_rows
+from verify.judging.formulas.bound_check import BoundCheck
+from verify.judging.formulas.judge import judge
+from verify.judging.slopes.fitting import fit_rate, in_rows
+from verify.judging.slopes.rate_fit import RateFit
 from verify.judging.verdict import Verdict
 from verify.output.figure import Figure
 from verify.output.table import Table

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
-from verify.judging.contrasts import ROUNDING, Estimate, FullSample, Labels, Sample, labels
-from verify.judging.local_orders import DRIFT_ALLOWANCE, limiting_slopes, spread_out
-from verify.judging.points import FullPoints, Points
-from verify.judging.rate_fit import RESOLUTION, RateFit
+from verify.judging.slopes.estimates import ROUNDING, Estimate, FullSample, Labels, Sample, labels
+from verify.judging.slopes.local_orders import DRIFT_ALLOWANCE, limiting_slopes, spread_out
+from verify.judging.slopes.points import FullPoints, Points
+from verify.judging.slopes.rate_fit import RESOLUTION, RateFit
 from verify.judging.verdict import ONE_SEED, Array
 
 CURVATURE_LEVEL = 0.005

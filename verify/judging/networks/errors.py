@@ -67,7 +67,7 @@ def _on_arrays(given: TargetLike | torch.nn.Module) -> TargetLike:
         return given
     import torch
 
-    from verify.judging.torch_weights import as_network
+    from verify.judging.networks.torch_weights import as_network
 
     function = cast(torch.nn.Module, given)
     with _evaluating(function):

@@ -11,15 +11,16 @@ import numpy as np
 
 from _qdepth_base.files import StrPath
 from verify import plots
-from verify.judging.exhibits import labelled, save_exhibit
+from verify.intervals import ONE_SIDED_LEVEL
+from verify.judging.formulas.questions import Question
+from verify.judging.formulas.series import Series
+from verify.judging.formulas.trends import Line, Trend, Trends
 from verify.judging.mutation import sharpen
-from verify.judging.questions import Question
 from verify.judging.runs import Runs
-from verify.judging.series import Series
 from verify.judging.symbols import has_confidence, is_two_sided
-from verify.judging.trends import Line, Trend, Trends
-from verify.judging.verdict import ONE_SIDED_LEVEL, Verdict, share_budget
+from verify.judging.verdict import Verdict, share_budget
 from verify.output.cells import Cell, Interval
+from verify.output.exhibits import labelled, save_exhibit
 from verify.output.figure import Figure
 from verify.output.table import Table
 

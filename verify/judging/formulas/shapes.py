@@ -14,8 +14,8 @@ import numpy as np
 import sympy as sp
 
 from bounds import Bound
-from verify.judging.contrasts import means
 from verify.judging.runs import Runs
+from verify.judging.slopes.estimates import means
 from verify.judging.symbols import Limit
 from verify.judging.verdict import Array
 

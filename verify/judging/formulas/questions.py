@@ -9,14 +9,15 @@ from math import ceil
 import numpy as np
 
 from bounds import Bound
-from verify.judging.contrasts import labels
+from verify.judging.formulas.shapes import Shape, ceiling, floor_of, shapes
+from verify.judging.formulas.trends import FEWEST_SIZES, Line, Trend, Trends, lines
+from verify.judging.levels.level import Cases, Enclosures, Level, Means
+from verify.judging.levels.tails import Trials, checked_delta
 from verify.judging.runs import Runs
-from verify.judging.shapes import Shape, ceiling, floor_of, shapes
-from verify.judging.slopes import FEWEST_SCATTERED
+from verify.judging.slopes.estimates import labels
+from verify.judging.slopes.fitting import FEWEST_SCATTERED
 from verify.judging.symbols import Limit, hides_logarithms, is_lower
-from verify.judging.tails import Trials, checked_delta
-from verify.judging.trends import FEWEST_SIZES, Line, Trend, Trends, lines
-from verify.judging.verdict import Array, Cases, Enclosures, Level, Means, Verdict
+from verify.judging.verdict import Array, Verdict
 
 MARGIN = 0.1
 HIDDEN_LOGARITHMS = 4

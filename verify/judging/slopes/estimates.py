@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtr, stdtrit
 
-from verify.judging.verdict import ONE_SIDED_LEVEL, Array
+from verify.intervals import ONE_SIDED_LEVEL
+from verify.judging.verdict import Array
 
 Labels = NDArray[np.intp]
 """The number of each row's group, counted from 0 with none left out."""

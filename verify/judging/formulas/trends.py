@@ -10,14 +10,16 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from verify.judging.contrasts import labels, means
-from verify.judging.points import Points
-from verify.judging.rate_fit import NEAR, RateFit, attainment
+from verify.intervals import ONE_SIDED_LEVEL
+from verify.judging.formulas.shapes import Shape, power_of
+from verify.judging.levels.level import Means
 from verify.judging.runs import Runs
-from verify.judging.shapes import Shape, power_of
-from verify.judging.slopes import fit_points
+from verify.judging.slopes.estimates import labels, means
+from verify.judging.slopes.fitting import fit_points
+from verify.judging.slopes.points import Points
+from verify.judging.slopes.rate_fit import NEAR, RateFit, attainment
 from verify.judging.symbols import Limit, is_form_of, is_lower
-from verify.judging.verdict import ONE_SIDED_LEVEL, Array, Means, Verdict
+from verify.judging.verdict import Array, Verdict
 
 if TYPE_CHECKING:
     from bounds import Bound

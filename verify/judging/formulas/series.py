@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from verify import plots
-from verify.judging.contrasts import means
-from verify.judging.questions import MARGIN, Question
-from verify.judging.rate_fit import RateFit
-from verify.judging.shapes import Shape, leading_term, power_of, shapes, split
-from verify.judging.trends import Line, Trend
+from verify.judging.formulas.questions import MARGIN, Question
+from verify.judging.formulas.shapes import Shape, leading_term, power_of, shapes, split
+from verify.judging.formulas.trends import Line, Trend
+from verify.judging.slopes.estimates import means
+from verify.judging.slopes.rate_fit import RateFit
 from verify.judging.verdict import Array
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from verify.judging.contrasts import Estimate
+from verify.judging.slopes.estimates import Estimate
 from verify.judging.symbols import is_lower
 from verify.judging.verdict import Verdict
 

@@ -11,8 +11,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import bdtr, bdtrc
 
-from verify.judging.contrasts import Labels
-from verify.judging.verdict import ONE_SIDED_LEVEL, Array, Level, Verdict
+from verify.intervals import ONE_SIDED_LEVEL
+from verify.judging.levels.level import Level
+from verify.judging.slopes.estimates import Labels
+from verify.judging.verdict import Array, Verdict
 
 MOST_TRIALS = 10**9
 

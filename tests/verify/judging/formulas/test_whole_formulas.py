@@ -9,7 +9,7 @@ from scipy import stats
 
 import bounds
 import verify
-from verify.judging.tails import trials_needed
+from verify.judging.levels.tails import trials_needed
 
 SIZES = 2.0 ** np.arange(7, 15)
 

@@ -10,7 +10,7 @@ import sympy
 
 import approx
 import verify
-from verify.judging.approximations import examine
+from verify.judging.networks.guarantees import examine
 
 x, y = sympy.symbols("x y")
 

@@ -1,0 +1,1 @@
+"""A whole formula held against a table of runs."""

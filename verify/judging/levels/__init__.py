@@ -1,0 +1,1 @@
+"""Measurements held against a bound's value: enclosures, means and tails."""

@@ -1,0 +1,1 @@
+"""The exponent at which errors fall, with its interval."""
