@@ -101,8 +101,8 @@ def prove_file(
         An answer whose `steps` each have a `line` and a `status`. It is refuted if one of them is.
 
     Examples:
-        >>> _ = Path("slip.tex").write_text(r"\[ (a + b)^2 \le a^2 + b^2 \]")  # doctest: +SKIP
-        >>> [(step.line, str(step.status)) for step in prove_file("slip.tex").steps]  # doctest: +SKIP
+        >>> _ = Path("slip.tex").write_text(r"\[ (a + b)^2 \le a^2 + b^2 \]")
+        >>> [(step.line, str(step.status)) for step in prove_file("slip.tex").steps]
         [(1, 'refuted')]
     """
     solver.warm_up()

@@ -32,14 +32,20 @@ def prove(
 ) -> Proof:
     """Prove or refute an inequality, or each link of a chain.
 
+    "Up to logarithms" hides any power of 1 + Σ |log x|. There x runs over the positive symbols, and over the
+    arguments of the claim's own logarithms that hold no exponential. A sum is 0 if its last index is below
+    its first. A claim with an infinite sum, an integral, an expectation, a norm or an undefined function is
+    proved if it holds whatever their values are, and is otherwise `not checked`.
+
     Args:
         claim: Text or LaTeX with `<=`, `<`, `>=`, `>`, `==`, `!=`, `<~` (up to a constant), `<~~` (up to
             logarithms), `O(...)`, `\\tilde O(...)` or `\\asymp`.
-        assume: Hypotheses, such as `"0 < delta < 1"`.
+        assume: Hypotheses, such as `"0 < delta < 1"`. They may be chains, equations, or hold up to a
+            constant.
         integers: The symbols that are whole numbers.
         constant_may_depend_on: The symbols on which a hidden constant or a threshold may depend.
         reals: The symbols that may be zero or negative. All others are positive.
-        for_large: The symbols that need only be large enough.
+        for_large: The symbols that need only be beyond some threshold.
 
     Returns:
         The answer, with its `status`, `reason`, `counterexample` and `constant`.

@@ -23,7 +23,7 @@ class Proof:
     """The answer to a claim.
 
     Attributes:
-        status: `proved`, `refuted` or `unknown`.
+        status: `proved`, `refuted`, `unknown` or `not checked`.
         reason: How it was proved, where it fails, or what was tried.
         claim: The claim as text.
         counterexample: Exact values at which a refuted claim fails, by name.
@@ -59,7 +59,19 @@ class Proof:
 
     @staticmethod
     def of_steps(steps: tuple["Proof", ...], claim: str = "") -> "Proof":
-        """The answer for a whole chain: refuted if a step is, and proved only if every step is."""
+        """The answer for a whole chain.
+
+        Args:
+            steps: The answer for each link.
+            claim: The chain as text.
+
+        Returns:
+            An answer that is refuted if a step is, and proved only if every step is.
+
+        Examples:
+            >>> print(Proof.of_steps((bounds.prove("x < 2x"), bounds.prove("2x < x"))).reason)
+            Step 2 is refuted.
+        """
         for status in (Status.REFUTED, Status.UNKNOWN, Status.NOT_CHECKED):
             for number, step in enumerate(steps, start=1):
                 if step.status == status:
@@ -82,7 +94,15 @@ class Proof:
         return self.status == Status.PROVED
 
     def to_dict(self) -> dict[str, object]:
-        """Plain values for JSON. Numbers and formulas are text, which keeps them exact."""
+        """The answer as `--json` prints it.
+
+        Returns:
+            Plain values by the name of their attribute. Numbers and formulas are text, to keep them exact.
+
+        Examples:
+            >>> bounds.prove("x^2 <= x").to_dict()["counterexample"]
+            {'x': '2'}
+        """
         plain: dict[str, object] = {
             "claim": self.claim,
             "status": str(self.status),
