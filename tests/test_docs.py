@@ -1,7 +1,7 @@
 """The manual's examples run and print what the page says, and the names and files in it exist.
 
-Each example must run when it is copied alone. So every `python` block gets new globals, and the blocks under each
-heading get an empty folder. Only the tutorial keeps one folder throughout.
+Each example must run when it is copied alone. So every `python` block gets new globals, and the blocks
+under each heading get an empty folder. Only the tutorial keeps one folder throughout.
 
 - A block whose fence has `title="NAME"` is written to that file, and is not run.
 - A `python` block is run. A `text` block straight after it is what it prints.
@@ -14,10 +14,13 @@ heading get an empty folder. Only the tutorial keeps one folder throughout.
 import pkgutil
 import re
 import shlex
+import shutil
+import subprocess
 import tempfile
 import tomllib
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import bounds
@@ -31,6 +34,7 @@ PIECE = re.compile(
         (?:\n?```text\n(?P<shown>.*?)^```\n)?""",
     re.MULTILINE | re.DOTALL | re.VERBOSE,
 )
+TUTORIAL = ROOT / "docs/tutorial.md"
 PAPERS = (ROOT / "docs/papers.md").read_text()
 
 
@@ -38,24 +42,48 @@ def lines(text):
     return [line.rstrip() for line in text.strip().splitlines()]
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if "```" in p.read_text()], ids=lambda page: page.name)
-def test_examples_print_what_the_page_shows(page, cli, capsys, monkeypatch, tmp_path):
+@pytest.fixture
+def follow(cli, capsys, monkeypatch, tmp_path):
+    """Do what a page's blocks say, and compare what is printed."""
     monkeypatch.setenv("COLUMNS", "160")
-    for piece in PIECE.finditer(page.read_text()):
-        code, shown = piece["code"], piece["shown"]
-        assert piece["language"] != "console", "Copying a command would take its prompt and output too."
-        if piece["heading"] and page.name != "tutorial.md":
-            monkeypatch.chdir(tempfile.mkdtemp(dir=tmp_path))
-        elif piece["file"]:
-            Path(piece["file"]).write_text(code)
-        elif piece["language"] == "python":
-            exec(compile(code, page.name, "exec"), {"__name__": "__main__"})
-            assert lines(capsys.readouterr().out) == lines(shown or "")
-        elif piece["language"] == "sh" and shown:
-            commands = [shlex.split(line, comments=True) for line in lines(code.replace("\\\n", ""))]
-            assert {command[0] for command in commands} == {"qdepth"}
-            outcomes = [cli(*command[1:]) for command in commands]
-            assert lines("".join(outcome.out + outcome.err for outcome in outcomes)) == lines(shown)
+    monkeypatch.syspath_prepend(tmp_path)
+
+    def run(page):
+        for piece in PIECE.finditer(page.read_text()):
+            code, shown = piece["code"], piece["shown"]
+            assert piece["language"] != "console", "Copying a command would take its prompt and output too."
+            if piece["heading"] and page != TUTORIAL:
+                monkeypatch.chdir(tempfile.mkdtemp(dir=tmp_path))
+                Path("docs").symlink_to(ROOT / "docs")  # As in a copy of the repository.
+            elif piece["file"]:
+                Path(piece["file"]).write_text(code)
+            elif piece["language"] == "python":
+                exec(compile(code, page.name, "exec"), {"__name__": "__main__"})
+                assert lines(capsys.readouterr().out) == lines(shown or "")
+            elif piece["language"] == "sh" and shown:
+                commands = [shlex.split(line, comments=True) for line in lines(code.replace("\\\n", ""))]
+                assert {command[0] for command in commands} == {"qdepth"}
+                outcomes = [cli(*command[1:]) for command in commands]
+                assert lines("".join(outcome.out + outcome.err for outcome in outcomes)) == lines(shown)
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if "```" in p.read_text() and p != TUTORIAL], ids=lambda page: page.name
+)
+def test_examples_print_what_the_page_shows(page, follow):
+    follow(page)
+
+
+def test_the_tutorial_ends_in_a_compiled_paper_and_the_runs_that_the_readme_judges(follow):
+    follow(TUTORIAL)
+
+    pd.testing.assert_frame_equal(pd.read_csv("runs.csv"), pd.read_csv(ROOT / "docs/examples/runs.csv"))
+    if not shutil.which("pdflatex"):
+        pytest.skip("The steps ran, but pdflatex is not installed.")
+    subprocess.run(["pdflatex", "-interaction=batchmode", "paper.tex"], check=True, capture_output=True)
+    assert "Overfull" not in Path("paper.log").read_text()
 
 
 def test_every_script_is_shown_and_has_a_test():

@@ -22,7 +22,9 @@ for module in pkgutil.iter_modules(commands.__path__):
     command = importlib.import_module(f"{commands.__name__}.{module.name}").command
     # A formula may start with a minus sign. A misspelt option is still refused, as an extra argument.
     settings = {"ignore_unknown_options": module.name in ("approx", "prove")}
-    app.command(module.name, context_settings=settings)(with_own_statements(command))
+    # Unless it is given, the list of commands cuts each summary off at the end of its line.
+    summary = command.__doc__.split("\n\n")[0]
+    app.command(module.name, short_help=summary, context_settings=settings)(with_own_statements(command))
 
 
 def _print_version(asked: bool) -> None:

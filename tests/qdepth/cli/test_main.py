@@ -79,3 +79,12 @@ def test_a_missing_extra_is_installed_by_this_python_and_every_extra_named_exist
     command = shlex.split(str(refusal.value).partition("Run: ")[2])
     assert command == [sys.executable, "-m", "pip", "install", "qdepth[onnx]"]
     assert PROJECT["optional-dependencies"]["all"][0] == f"qdepth[{','.join(sorted(named))}]"
+
+
+def test_help_cuts_no_description_short(cli):
+    listed = " ".join(cli("--help").out.split())
+
+    for name in re.findall(r"^  ([a-z]+)  ", cli("--help").out, re.MULTILINE):
+        summary = cli(name, "--help").out.split("\n\n")[1]
+        assert f"{name} {' '.join(summary.split())}" in listed
+    assert listed.endswith("write a report.")
