@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from qdepth.data.coding import Coding, Observations, listed, match, observation_array
-from qdepth.data.logs import Layout, Logs, Steps, read_actions, unflagged_note
+from qdepth.data.coding import Coding, Observations, listed, match, middle_value, observation_array
+from qdepth.data.logs import Layout, Logs, Steps, read_actions, stages_of
+from qdepth.data.propensities import PROPENSITY_NAMES, Choices, read_propensities
 from qdepth.data.stages import Label
+from qdepth.data.tables import column
 
 NAMES = {
     "observations": ("observations", "observation", "obs", "states", "state"),
@@ -36,13 +38,22 @@ def read_arrays(
     *,
     horizon: int | None,
     censored: bool,
+    categorical: Collection[str],
+    propensity: Sequence[str],
     labels: tuple[Label, ...] | None = None,
 ) -> Logs:
     """Read arrays by their usual names. `labels` are the actions on offer, if more are than were logged."""
     arrays = _by_role(source)
     rewards = arrays["rewards"]
     padded = rewards.ndim == 2 and (rewards.shape[1] > 1 or arrays.keys().isdisjoint([*_FLAGS, "lengths"]))
-    extras = {name: np.asarray(values) for name, values in source.items() if isinstance(values, np.ndarray)}
+    usual = [name for name in source if name.lower() in PROPENSITY_NAMES]
+    chances = list(propensity) or usual[:1]
+    wanted = {part.rpartition(":")[2] for part in chances}
+    extras = {
+        name: np.asarray(values)
+        for name, values in source.items()
+        if isinstance(values, np.ndarray) or name in wanted
+    }
     if padded:
         extras = {
             name: _unroll(values) for name, values in extras.items() if values.shape[:2] == rewards.shape
@@ -53,22 +64,24 @@ def read_arrays(
     starts = np.cumsum(slots) - slots
     rows = np.arange(lengths.sum()) + np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
     states, final_states = _states(arrays, rows, starts, lengths)
-    coding = Coding(states.shape[1:])
-    if states.dtype.kind in "US":
-        every = states if final_states is None else np.concatenate([states, final_states])
-        table = pd.DataFrame(every.astype(str)).add_prefix("state")
-        coding = Coding.of(table, list(table), list(table))
-        states, rest = np.split(coding.encode(table), [len(states)])
-        final_states = None if final_states is None else rest
+    short = lengths < min(lengths.max(), horizon or np.inf)
+    coding, states, final_states = _code_states(states, final_states, timed_out & short, rows, categorical)
     actions, labels = _actions(arrays["actions"], rows, labels)
-    earned = _finite(arrays["rewards"].reshape(-1)[rows], rows, "rewards")
-    steps = Steps(
-        lengths, _finite(states, rows, "observations"), actions, labels, earned, rows, timed_out, final_states
-    )
-    trajectories, stage_rows, remarks = steps.arrange(horizon)
+    earned = _numbers(arrays["rewards"].reshape(-1)[rows], rows, "rewards", gaps=True)
+    propensities = None
+    if chances:
+        named = {name: extras[name] for name in wanted & extras.keys()}
+        table, chances = _chance_table(named, chances, rows, labels)
+        choices = Choices(table, actions, labels, stages_of(lengths))
+        propensities, reading = read_propensities(chances, choices, named=bool(propensity))
+        notes += reading
+    steps = Steps(lengths, states, actions, labels, earned, rows, timed_out, final_states, None, propensities)
+    trajectories, stage_rows, remarks = steps.arrange(horizon, "The array of rewards")
     layout = Layout((coding,) * trajectories.horizon, ("action",) * trajectories.horizon)
     costs = not any(name.lower().startswith("reward") for name in source)
-    return Logs(trajectories, layout, extras, stage_rows, (*notes, *remarks), costs)
+    marked = censored or not arrays.keys().isdisjoint(["terminals", "dones", "timeouts"])
+    unmarked = 0 if marked else int(short.sum())
+    return Logs(trajectories, layout, extras, stage_rows, (*notes, *remarks), costs, unmarked)
 
 
 def _by_role(source: Mapping[str, Observations]) -> Named:
@@ -142,8 +155,6 @@ def _episodes(
     )
     if "terminals" in arrays or "dones" in arrays:
         return slots, lengths, ~terminated[last], notes
-    if "timeouts" not in arrays:
-        notes += unflagged_note(int(np.count_nonzero(lengths < lengths.max())), censored)
     return slots, lengths, flags["timeouts"][last] | censored, notes
 
 
@@ -183,6 +194,57 @@ def _states(
     return states, None if following is None else following[starts + lengths - 1]
 
 
+def _code_states(
+    states: NDArray, finals: NDArray | None, needed: NDArray, rows: NDArray, categorical: Collection[str]
+) -> tuple[Coding, NDArray, NDArray | None]:
+    """The coding, the steps' states, and the final states, of which only the `needed` ones are read."""
+    coding, text = Coding(states.shape[1:]), states.dtype.kind in "US"
+    if not text:
+        _numbers(states, rows, "observations", gaps=states.ndim <= 2)
+    if not (text or categorical or (states.dtype.kind == "f" and np.isnan(states).any())):
+        return coding, states, finals
+    if states.ndim > 2:
+        raise ValueError(f"Categories must be a row of labels a step; got the shape {states.shape}.")
+    every = states if finals is None else np.concatenate([states, finals[needed]])
+    cells = every.reshape(len(every), -1)
+    if text or categorical:
+        names = [f"state{j}" for j in range(cells.shape[1])] if text else coding.names
+        table = pd.DataFrame(cells.astype(str) if text else cells, columns=names)
+        table.attrs["source"] = "The observations"
+        coding = Coding.of(table, names, names if text else [str(column(table, c).name) for c in categorical])
+    else:
+        gaps = np.isnan(cells[: len(states)])
+        if (empty := gaps.all(axis=0)).any():
+            raise ValueError(f"The observations' entry {coding.names[empty.argmax()]} is always missing.")
+        fills = tuple((int(j), middle_value(cells[:, j])) for j in np.flatnonzero(gaps.any(axis=0)))
+        coding = Coding(coding.shape, fills=fills)
+    coded, rest = np.split(coding.encode(table if text or categorical else every), [len(states)])
+    if finals is None:
+        return coding, coded, None
+    final_states = np.zeros((len(needed), coded.shape[1]), coded.dtype)
+    final_states[needed] = rest
+    return coding, coded, final_states
+
+
+def _chance_table(
+    named: Named, parts: list[str], rows: NDArray, labels: tuple[Label, ...] | None
+) -> tuple[pd.DataFrame, list[str]]:
+    """The steps' rows of these arrays, and their names. An array may have a column for each action."""
+    columns = {}
+    for name, values in named.items():
+        if not values.ndim or len(values) <= rows.max():
+            raise ValueError(f"{name!r} needs a row for each step; got the shape {values.shape}.")
+        block = values[rows].reshape(len(rows), -1)
+        if block.shape[1] == 1:
+            columns[name] = block[:, 0]
+        elif labels is not None and block.shape[1] == len(labels):
+            columns |= {f"{name}[{j}]": block[:, j] for j in range(len(labels))}
+            parts = [f"{label}:{name}[{j}]" for j, label in enumerate(labels)]
+    table = pd.DataFrame(columns, index=rows)
+    table.attrs["source"] = "The arrays"
+    return table, parts
+
+
 def _actions(
     logged: NDArray, rows: NDArray, offered: tuple[Label, ...] | None
 ) -> tuple[NDArray, tuple | None]:
@@ -195,9 +257,12 @@ def _actions(
     return read_actions(table, list(table), list(table) if values.dtype.kind in "US" else ())
 
 
-def _finite(values: NDArray, rows: NDArray, name: str) -> NDArray:
+def _numbers(values: NDArray, rows: NDArray, name: str, *, gaps: bool) -> NDArray:
+    """Numbers that are finite or, if they may have `gaps`, NaN."""
     if values.dtype.kind not in "biuf":
         raise ValueError(f"The {name} must be numbers; got {values.dtype}.")
-    if values.dtype.kind == "f" and (bad := ~np.isfinite(values).reshape(len(values), -1).all(axis=1)).any():
-        raise ValueError(f"The {name} are missing or infinite at step {rows[bad.argmax()]}, counted from 0.")
+    if values.dtype.kind == "f" and (bad := np.isinf(values) if gaps else ~np.isfinite(values)).any():
+        step = rows[bad.reshape(len(values), -1).any(axis=1).argmax()]
+        fault = "infinite" if gaps else "missing or infinite"
+        raise ValueError(f"The {name} are {fault} at step {step}, counted from 0.")
     return values

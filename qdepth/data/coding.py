@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from qdepth.data.numerals import AS_TEXT, MISSING, is_number
+from qdepth.data.numerals import AS_TEXT, is_number
 from qdepth.data.stages import Label
-from qdepth.data.tables import column, find_column, fold, numeric_column, source, where
+from qdepth.data.tables import absent, column, find_column, fold, numeric_column, source, where
 
 Observations = ArrayLike | Sequence["Observations"] | dict[str, "Observations"]
 """An array with a row for each observation, or the parts of one."""
@@ -23,6 +23,9 @@ NewRows: TypeAlias = pd.DataFrame | pd.Series | Observations
 
 UNKNOWN = -1
 """The code of a missing cell, or of a label that is not among the known ones."""
+
+MISSING_LEVEL = "missing"
+"""The category of the empty cells in a column of categories."""
 
 MAX_INDICATORS = 2 * 10**8
 """The most entries that the indicators of one stage's categories may have."""
@@ -65,13 +68,6 @@ def distinct_labels(values: ArrayLike) -> tuple[Label, ...]:
     return tuple(spellings[key] for key in sorted(spellings, key=lambda key: (isinstance(key, str), key)))
 
 
-def absent(frame: pd.DataFrame, name: str) -> NDArray[np.bool_]:
-    """Which cells of a column are empty or NA."""
-    cells = column(frame, name)
-    missing = cells.isna() if pd.api.types.is_numeric_dtype(cells) else cells.isna() | cells.isin(MISSING)
-    return missing.to_numpy(dtype=bool)
-
-
 def require_filled(frame: pd.DataFrame, name: str) -> pd.Series:
     """A column with no empty cell."""
     if (missing := absent(frame, name)).any():
@@ -91,9 +87,8 @@ def holds_numbers(frame: pd.DataFrame, name: str, categorical: Collection[str] =
         return False
     if pd.api.types.is_numeric_dtype(cells):
         return True
-    sample = [
-        str(cell).strip().removeprefix(AS_TEXT) for cell in cells.dropna().iloc[:: max(1, len(cells) // 500)]
-    ]
+    filled = cells[~absent(frame, name)]
+    sample = [str(cell).strip().removeprefix(AS_TEXT) for cell in filled.iloc[:: max(1, len(filled) // 500)]]
     many = len(set(sample)) > MAX_BANDS
     numbers = sum(is_number(cell) or (many and bool(_MEASURED.fullmatch(cell))) for cell in sample)
     return 2 * numbers > len(sample)
@@ -103,10 +98,12 @@ def checked_numbers(
     frame: pd.DataFrame,
     name: str,
     advice: str = "Write bare numbers or, if the column holds labels, declare it categorical.",
+    *,
+    missing: bool = False,
 ) -> NDArray:
-    """A column of finite numbers. Whole numbers stay whole, which tables index directly."""
+    """A column of numbers, with NaN if some may be `missing`. Whole numbers stay whole, for tables."""
     try:
-        values = numeric_column(frame, name)
+        values = numeric_column(frame, name, missing=missing)
     except ValueError as fault:
         if pd.api.types.is_numeric_dtype(column(frame, name)):
             raise
@@ -118,6 +115,11 @@ def whole_if_possible(values: NDArray) -> NDArray:
     """Floats as integers, if all are whole."""
     whole = np.all((values == np.rint(values)) & (np.abs(values) < 2**53))
     return values.astype(np.int64) if whole else values
+
+
+def middle_value(values: NDArray) -> float:
+    """A median that is one of the values, so that whole numbers stay whole. NaN is skipped."""
+    return float(np.nanquantile(values, 0.5, method="lower"))
 
 
 def observation_array(observations: Observations) -> NDArray:
@@ -137,16 +139,19 @@ class Coding:
     """How the states of one stage become numbers.
 
     Attributes:
-        shape: The shape of one coded state.
+        shape: The shape of one state, without the marks of its gaps.
         columns: The state's columns in a table. None for logs that came as arrays.
         levels: For each column, its categories, or None if it holds numbers.
         history: Whether the first columns are those of earlier stages.
+        fills: For each column of numbers that had gaps in the logs, its position and the number that fills
+            them. Each adds a last column to the coded state, which is 1 at a gap and 0 elsewhere.
     """
 
     shape: tuple[int, ...]
     columns: tuple[str, ...] | None = None
     levels: tuple[tuple[Label, ...] | None, ...] = ()
     history: bool = False
+    fills: tuple[tuple[int, float], ...] = ()
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -155,38 +160,70 @@ class Coding:
             return self.columns
         return tuple(f"state{j}" for j in range(int(np.prod(self.shape)))) if self.shape else ("state",)
 
+    @property
+    def gapped(self) -> list[str]:
+        """The columns in which a cell may be empty."""
+        filled = dict(self.fills)
+        columns = enumerate(zip(self.names, self._levels, strict=True))
+        return [name for j, (name, levels) in columns if j in filled or MISSING_LEVEL in (levels or ())]
+
+    @property
+    def _levels(self) -> tuple[tuple[Label, ...] | None, ...]:
+        return self.levels or (None,) * len(self.names)
+
     @classmethod
     def of(cls, frame: pd.DataFrame, names: Sequence[str], categorical: Collection[str]) -> Coding:
         """The coding that suits these columns."""
-        levels = [
-            None if holds_numbers(frame, name, categorical) else distinct_labels(require_filled(frame, name))
-            for name in names
-        ]
-        return cls((len(names),), tuple(str(column(frame, name).name) for name in names), tuple(levels))
+        levels: list[tuple[Label, ...] | None] = []
+        fills, declared = [], set(map(fold, categorical))
+        for j, name in enumerate(names):
+            gaps = absent(frame, name)
+            if gaps.all():
+                raise ValueError(f"{where(frame, 0, name)}: the column is empty. Leave it out of the state.")
+            if fold(name) not in declared and holds_numbers(frame, name):
+                levels.append(None)
+                if gaps.any():
+                    fills.append((j, middle_value(checked_numbers(frame, name, missing=True))))
+                continue
+            labels = distinct_labels(column(frame, name)[~gaps])
+            if gaps.any():
+                labels = (*(label for label in labels if label_key(label) != MISSING_LEVEL), MISSING_LEVEL)
+            levels.append(labels)
+        columns = tuple(str(column(frame, name).name) for name in names)
+        return cls((len(names),), columns, tuple(levels), fills=tuple(fills))
 
     def encode(self, rows: NewRows, *, strict: bool = True) -> NDArray:
-        """States of shape (n, *shape). A new category is refused if `strict`, or else is `UNKNOWN`."""
+        """States as numbers, a row each. A new category is refused if `strict`, or else is `UNKNOWN`."""
         if self.columns is None:
-            return self._checked_array(observation_array(rows))
+            return self._marked(self._checked_array(observation_array(rows)))
         frame = self.table(rows)
         if self.history and (lacking := [name for name in self.columns if find_column(frame, name) is None]):
             raise self._needs_history(f"These rows lack {listed(lacking)}.")
-        coded = [np.empty((len(frame), 0), np.int64)]
+        coded, gapped = [np.empty((len(frame), 0), np.int64)], set(self.gapped)
         for name, levels in zip(self.columns, self.levels, strict=True):
             if levels is None:
-                coded.append(checked_numbers(frame, name))
+                coded.append(checked_numbers(frame, name, missing=name in gapped))
                 continue
-            coded.append(codes := match(require_filled(frame, name), levels))
+            codes = match(column(frame, name) if name in gapped else require_filled(frame, name), levels)
+            if name in gapped:
+                codes[absent(frame, name)] = levels.index(MISSING_LEVEL)
             if strict and codes.min(initial=0) == UNKNOWN:
                 row = int(codes.argmin())
                 raise ValueError(
                     f"{where(frame, row, name)}: the logs never show '{column(frame, name).iloc[row]}' "
                     f"there. They show {listed(levels)}."
                 )
-        return np.column_stack(coded)
+            coded.append(codes)
+        return self._marked(np.column_stack(coded))
+
+    def complete(self, frame: pd.DataFrame) -> NDArray[np.bool_]:
+        """Which rows of a table have no empty cell in the state, but in columns that may have one."""
+        needed = set(self.names).difference(self.gapped)
+        return np.all([np.ones(len(frame), bool), *(~absent(frame, name) for name in needed)], axis=0)
 
     def decode(self, states: NDArray) -> pd.DataFrame | NDArray:
         """Coded states as the user gave them."""
+        states = self._unmarked(states)
         if self.columns is None:
             return states
         cells = {
@@ -199,7 +236,8 @@ class Coding:
         """Coded states as a table, whatever form the logs had."""
         if self.columns is not None:
             return self.decode(states)
-        return pd.DataFrame(states.reshape(len(states), int(np.prod(self.shape))), columns=self.names)
+        given = self._unmarked(states)
+        return pd.DataFrame(given.reshape(len(states), int(np.prod(self.shape))), columns=self.names)
 
     def indicators(self, states: NDArray) -> NDArray:
         """Coded states with each category as indicators of all its levels but the first."""
@@ -213,7 +251,7 @@ class Coding:
         return np.column_stack(
             [
                 values if levels is None else values[:, None] == np.arange(1, len(levels))
-                for levels, values in zip(self.levels, states.T, strict=True)
+                for levels, values in zip(self.levels + (None,) * len(self.fills), states.T, strict=True)
             ]
         ).astype(states.dtype)
 
@@ -227,6 +265,25 @@ class Coding:
             return pd.DataFrame(rows)
         cells = self._checked_array(np.asarray(rows, dtype=None if isinstance(rows, np.ndarray) else object))
         return pd.DataFrame(cells, columns=self.columns).infer_objects()
+
+    def _marked(self, states: NDArray) -> NDArray:
+        """States with NaN at their gaps, as filled states followed by the marks of the gaps."""
+        if not self.fills:
+            return states
+        positions, fills = map(list, zip(*self.fills, strict=True))
+        filled = states.reshape(len(states), len(self.names)).astype(float)
+        gaps = np.isnan(filled[:, positions])
+        filled[:, positions] = np.where(gaps, fills, filled[:, positions])
+        return whole_if_possible(np.hstack([filled, gaps]))
+
+    def _unmarked(self, states: NDArray) -> NDArray:
+        """The inverse of `_marked`."""
+        if not self.fills:
+            return states
+        given, gaps = np.hsplit(states.astype(float), [len(self.names)])
+        positions = [j for j, _ in self.fills]
+        given[:, positions] = np.where(gaps == 1, np.nan, given[:, positions])
+        return given.reshape(len(states), *self.shape)
 
     def _needs_history(self, fault: str) -> ValueError:
         return ValueError(

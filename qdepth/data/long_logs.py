@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections import Counter
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,6 @@ from numpy.typing import NDArray
 from qdepth.data.coding import (
     UNKNOWN,
     Coding,
-    absent,
     checked_numbers,
     holds_numbers,
     listed,
@@ -20,9 +20,10 @@ from qdepth.data.coding import (
     require_filled,
 )
 from qdepth.data.dates import holds_dates, order_by_date
-from qdepth.data.logs import Layout, Logs, Roles, Steps, parse_roles, read_actions, unflagged_note
+from qdepth.data.logs import Layout, Logs, Roles, Steps, parse_roles, read_actions, stages_of
+from qdepth.data.propensities import PROPENSITY_NAMES, Choices, read_propensities
 from qdepth.data.stages import Label
-from qdepth.data.tables import column, fold, numeric_column, source, where
+from qdepth.data.tables import absent, column, fold, numeric_column, source, where
 
 USUAL_NAMES = {
     "episode": "episode(_id)?|trajectory(_id)?|traj(_id)?|ep|id|patient(_id)?|subject(_id)?|user(_id)?",
@@ -67,10 +68,16 @@ def read_long(
     ignore: Collection[str],
     horizon: int | None,
     censored: bool,
+    propensity: Sequence[str],
 ) -> Logs:
     """Read a long table. An episode may end with a row that holds only its final state."""
-    given = parse_roles(columns, (*USUAL_NAMES, "state"), several=("state", "action"))
-    roles, notes = _roles(frame, given, ignore)
+    given = parse_roles(
+        columns, (*USUAL_NAMES, "state", "propensity"), several=("state", "action", "propensity")
+    )
+    named = "propensity" in given or bool(propensity)
+    usual = [name for name in frame.columns if _snake(name) in PROPENSITY_NAMES]
+    chances = given.pop("propensity", list(propensity) or usual[:1])
+    roles, notes = _roles(frame, given, ignore, chances)
     terminated, truncated = (_flag(frame, roles[role]) for role in ("terminated", "truncated"))
     order, episodes, step_values = _order(frame, roles, terminated | truncated)
     live, padding = _live(frame, roles, order, episodes, (terminated | truncated)[order])
@@ -84,12 +91,14 @@ def read_long(
         timed_out = ~ended | (stopped & fold(roles["terminated"][0]).startswith("done"))
     else:
         timed_out = stopped | censored
-        notes += unflagged_note(int(short.sum()), censored or bool(roles["truncated"]))
+    marked = censored or roles["terminated"] or roles["truncated"]
     part, needed = frame.iloc[rows], timed_out & short
-    finals, own_rows = _final_states(frame, roles, last[needed], final_rows[needed])
+    finals, own_rows = _final_states(frame, part, roles, last[needed], final_rows[needed])
     coding, states, final_states = _code_states(part[roles["state"]], finals, needed, categorical)
     actions, labels = read_actions(part, roles["action"], categorical)
-    rewards = numeric_column(part, roles["reward"][0])
+    rewards = numeric_column(part, roles["reward"][0], missing=True)
+    choices = Choices(part, actions, labels, stages_of(lengths))
+    propensities, reading = read_propensities(chances, choices, named=named)
     steps = Steps(
         lengths,
         states,
@@ -100,31 +109,40 @@ def read_long(
         timed_out,
         final_states,
         final_rows if own_rows else None,
+        propensities,
     )
-    trajectories, stage_rows, remarks = steps.arrange(horizon)
+    trajectories, stage_rows, remarks = steps.arrange(
+        horizon, f"{source(frame)}: the reward {roles['reward'][0]!r}"
+    )
     T = trajectories.horizon
     step = roles["step"][0] if step_values else None
     if roles["step"] and not step_values:
         notes.append("The dates only order each episode's rows: its first is stage 1, whatever the gaps.")
     layout = Layout((coding,) * T, (",".join(roles["action"]),) * T, False, step, step_values[:T])
     costs = "reward" not in given and fold(roles["reward"][0]).startswith("cost")
-    return Logs(trajectories, layout, frame, stage_rows, (*notes, *padding, *remarks), costs)
+    notes += padding + reading + remarks
+    return Logs(
+        trajectories, layout, frame, stage_rows, tuple(notes), costs, 0 if marked else int(short.sum())
+    )
 
 
 def _snake(name: str) -> str:
     return re.sub("[ -]", "_", fold(name))
 
 
-def _roles(frame: pd.DataFrame, given: Columns, ignore: Collection[str]) -> tuple[Columns, list[str]]:
+def _roles(
+    frame: pd.DataFrame, given: Columns, ignore: Collection[str], chances: list[str]
+) -> tuple[Columns, list[str]]:
     """The columns of each role, given or found by their usual names, and a note that says which."""
     roles = {role: [str(column(frame, name).name) for name in names] for role, names in given.items()}
-    taken = [name for names in roles.values() for name in names]
-    if clash := [name for name in roles.get("action", []) + roles.get("reward", []) if taken.count(name) > 1]:
+    taken = Counter(name for names in roles.values() for name in names)
+    if clash := [name for name in roles.get("action", []) + roles.get("reward", []) if taken[name] > 1]:
         raise ValueError(f"{clash[0]!r} has two roles. An action or a reward can have no other.")
     # A state column may also tell the step.
-    free = [name for name in frame.columns if name not in taken or name in roles.get("state", [])]
+    state = set(roles.get("state", []))
+    free = {name: _snake(name) for name in frame.columns if name not in taken or name in state}
     for role, usual in USUAL_NAMES.items():
-        found = [name for pattern in usual.split("|") for name in free if re.fullmatch(pattern, _snake(name))]
+        found = [name for pattern in usual.split("|") for name in free if re.fullmatch(pattern, free[name])]
         if role == "episode" and len(found) > 1:  # Beside `patient`, an `id` that never repeats counts rows.
             found.sort(key=lambda name: column(frame, name).is_unique)
         roles.setdefault(role, [name for name in found if role == "step" or name not in taken][:1])
@@ -138,15 +156,17 @@ def _roles(frame: pd.DataFrame, given: Columns, ignore: Collection[str]) -> tupl
             'state=X,Y action=A reward=R". If a row is a whole episode, give a --stage for each stage.'
         )
     counters: list[str] = []
+    known = {fold(word) for part in chances for word in (part, part.rpartition(":")[2])}
     if "state" not in roles:
         spared = [name for name in ignore if not _STATE.fullmatch(_snake(name))]
-        other = {fold(name) for names in (*roles.values(), spared) for name in names}
-        rest = [name for name in free if fold(name) not in other and not _NOT_STATE.fullmatch(_snake(name))]
+        other = {fold(name) for names in (*roles.values(), spared) for name in names} | known
+        rest = [name for name in free if fold(name) not in other and not _NOT_STATE.fullmatch(free[name])]
+        rest = [name for name in rest if not absent(frame, name).all()]
         if named := [name for name in rest if _STATE.fullmatch(_snake(name))]:
             roles["state"] = named
             # A column of text called State may be an address.
-            others = [name for name in rest if name not in named and holds_numbers(frame, name)]
-            if others and [*map(fold, named)] == ["state"] and not holds_numbers(frame, named[0]):
+            address = [*map(fold, named)] == ["state"] and not holds_numbers(frame, named[0])
+            if others := [name for name in rest if address and holds_numbers(frame, name)]:
                 raise ValueError(
                     f"{source(frame)}: the state may be {named[0]!r} alone, or include {listed(others)}. "
                     f'Name its columns, as in --columns "state={named[0]},{others[0]}".'
@@ -154,8 +174,8 @@ def _roles(frame: pd.DataFrame, given: Columns, ignore: Collection[str]) -> tupl
         else:
             counters = [name for name in rest if _numbers_the_rows(frame, name)]
             roles["state"] = [name for name in rest if name not in counters]
-    used = [name for names in roles.values() for name in names]
-    unused = [name for name in frame.columns if name not in used]
+    used = {name for names in roles.values() for name in names}
+    unused = [name for name in frame.columns if name not in used and fold(name) not in known]
     read = " ".join(f"{role}={','.join(names)}" for role, names in roles.items() if names)
     notes = [f"Columns: {read}." + (f" Not used: {listed(unused)}." if unused else "")]
     notes += [f"{name!r} numbers the rows, so it is no state unless you name it as one." for name in counters]
@@ -269,20 +289,24 @@ def _last_rows(order: NDArray, episodes: NDArray, live: NDArray) -> tuple[NDArra
 
 
 def _final_states(
-    frame: pd.DataFrame, roles: Columns, last: NDArray, final_rows: NDArray
+    frame: pd.DataFrame, steps: pd.DataFrame, roles: Columns, last: NDArray, final_rows: NDArray
 ) -> tuple[pd.DataFrame | None, bool]:
     """The states after these last steps, if the table has them all, and whether they have their own rows."""
     if not len(last):
         return None, False
     names, by_name = roles["state"], {_snake(name): name for name in frame.columns}
     nexts = [by_name.get(f"next_{_snake(name)}") or by_name.get(f"{_snake(name)}_next") for name in names]
-    if all(nexts):
-        return frame[nexts].iloc[last].set_axis(names, axis=1), False
-    finals = frame[names].iloc[final_rows]
+    own_rows = not all(nexts)
+    finals = frame[names].iloc[final_rows] if own_rows else frame[nexts].iloc[last].set_axis(names, axis=1)
     # A row that has an action is a step or padding, and the state of padding means nothing.
-    idle = absent(frame, roles["action"][0])[final_rows].all()
-    filled = idle and not any(absent(finals, name).any() for name in names)
-    return (finals, True) if filled else (None, False)
+    if own_rows and not absent(frame, roles["action"][0])[final_rows].all():
+        return None, False
+    # A final state was not logged if it is wholly empty, or lacks what every step has.
+    gaps = {name: absent(finals, name) for name in names}
+    lacking = any(gaps[name].any() and not absent(steps, name).any() for name in names)
+    if lacking or (names and np.all(list(gaps.values()), axis=0).any()):
+        return None, False
+    return finals, own_rows
 
 
 def _code_states(
@@ -295,6 +319,6 @@ def _code_states(
     coded, rest = np.split(coding.encode(both), [len(states)])
     if finals is None:
         return coding, coded, None
-    final_states = np.zeros((len(needed), *coding.shape), coded.dtype)
+    final_states = np.zeros((len(needed), coded.shape[1]), coded.dtype)
     final_states[needed] = rest
     return coding, coded, final_states

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,7 +17,7 @@ from numpy.typing import NDArray
 
 from _qdepth_base.files import StrPath
 from qdepth.data.array_logs import read_arrays
-from qdepth.data.coding import Coding, Observations
+from qdepth.data.coding import Coding, Observations, listed
 from qdepth.data.episode_files import hdf5_arrays, minari_arrays, open_minari
 from qdepth.data.history import add_history
 from qdepth.data.limits import MAX_ARRAY_BYTES, require_bytes, unpacked_size
@@ -40,7 +42,9 @@ def read_logs(
     history: bool = False,
     horizon: int | None = None,
     censored: bool = False,
+    finished: bool = False,
     early_exit: bool = False,
+    propensity: str | float | None = None,
 ) -> Logs:
     """Read logged episodes. A bad cell is refused by row and column, and no row is dropped in silence.
 
@@ -57,61 +61,105 @@ def read_logs(
         history: Whether each stage also sees the earlier states, actions and rewards.
         horizon: Later steps are left out. By default it is the longest episode.
         censored: Whether episodes that stop early with no flag were cut short, rather than finished.
+        finished: Whether such episodes had finished, so that nothing more was earned.
         early_exit: Whether a row that has no action at one of `stages` keeps that stage's reward.
+        propensity: The known chance of the logged action, at each stage that has no such role. It is a
+            column, an array's name or a number. `"1:P"` says that P is the chance of the action 1, and
+            `"logged:P"` that it is the chance of whichever was taken. Otherwise the actions decide which.
     """
     stages = [stages] if isinstance(stages, str) else stages
     categorical, ignore = ([names] if isinstance(names, str) else names for names in (categorical, ignore))
-    _check_options(stages, columns, horizon, censored, early_exit)
+    _check_options(stages, columns, horizon, censored, finished, early_exit)
     if isinstance(source, str | PathLike):
         source = open_source(Path(source)) if sheet is None else read_table(source, sheet)
     elif sheet is not None:
         raise ValueError("A sheet is part of a workbook, and these logs are no file.")
-    if history and not stages:
-        if isinstance(source, Logs):
-            raise ValueError("These logs have been read already. Ask for the history when reading them.")
-        logs = read_logs(
-            source,
-            columns=columns,
-            categorical=categorical,
-            ignore=ignore,
-            horizon=horizon,
-            censored=censored,
+    if not isinstance(source, pd.DataFrame) and (stages or columns):
+        raise ValueError("Stages and columns describe a table, and these logs are none.")
+    if isinstance(source, Logs | Trajectories) and (horizon or censored or categorical or propensity):
+        raise ValueError(
+            "These logs have been read already. Give the horizon, censoring, categories and propensities "
+            "when reading them."
         )
-        return add_history(logs)
+    if isinstance(source, Logs):
+        if history:
+            raise ValueError("These logs have been read already. Ask for the history when reading them.")
+        return source.reread(finished=True) if finished and source.unmarked else source
+    chances = [] if propensity is None else [part.strip() for part in str(propensity).split(",")]
+    read_steps: dict = {
+        "horizon": horizon,
+        "censored": censored,
+        "categorical": categorical,
+        "propensity": chances,
+    }
     if isinstance(source, pd.DataFrame):
-        if source.empty:
-            raise ValueError("The table has no rows.")
-        frame = source.rename(columns=str)
-        for name in categorical:
-            column(frame, name)
+        source = _checked_table(source, categorical)
         if stages:
-            return read_wide(
-                frame,
+            logs = read_wide(
+                source,
                 stages,
                 categorical=categorical,
                 history=history,
                 censored=censored,
                 early_exit=early_exit,
+                propensity=chances,
             )
-        return read_long(
-            frame, columns, categorical=categorical, ignore=ignore, horizon=horizon, censored=censored
-        )
-    if stages or columns or categorical:
-        raise ValueError("Stages, columns and categories describe a table, and these logs are none.")
-    if isinstance(source, Mapping):
-        return read_arrays(source, horizon=horizon, censored=censored)
-    if hasattr(source, "iterate_episodes"):
+        else:
+            logs = read_long(source, columns, ignore=ignore, **read_steps)
+    elif isinstance(source, Mapping):
+        logs = read_arrays(source, **read_steps)
+    elif isinstance(source, Trajectories):
+        logs = _wrap(source)
+    elif hasattr(source, "iterate_episodes"):
         arrays, offered = minari_arrays(source)
-        return read_arrays(arrays, horizon=horizon, censored=censored, labels=offered)
-    if not isinstance(source, Logs | Trajectories):
+        logs = read_arrays(arrays, labels=offered, **read_steps)
+    else:
         raise ValueError(
             f"Logs are a file, a DataFrame, a dict of arrays or a Minari data set; got {type(source)}."
         )
-    if horizon or censored:
-        raise ValueError(
-            "These logs have been read already. Give the horizon and censoring when reading them."
+    reader = partial(
+        read_logs,
+        source,
+        stages=stages,
+        columns=columns,
+        categorical=categorical,
+        ignore=ignore,
+        history=history,
+        horizon=horizon,
+        censored=censored,
+        finished=finished,
+        early_exit=early_exit,
+        propensity=propensity,
+    )
+    logs = replace(logs, reader=reader, unmarked=0 if finished else logs.unmarked)
+    logs = replace(logs, notes=(*logs.notes, *_assumptions(logs)))
+    return add_history(logs) if history and not stages else logs
+
+
+def _checked_table(table: pd.DataFrame, categorical: Collection[str]) -> pd.DataFrame:
+    if table.empty:
+        raise ValueError("The table has no rows.")
+    frame = table.rename(columns=str)
+    for name in categorical:
+        column(frame, name)
+    return frame
+
+
+def _assumptions(logs: Logs) -> list[str]:
+    """Notes on the gaps in the states, and on the episodes that stop with nothing to tell why."""
+    notes = []
+    codings = {id(coding): coding for coding in logs.layout.codings if coding.fills or any(coding.levels)}
+    if gapped := list(dict.fromkeys(name for coding in codings.values() for name in coding.gapped)):
+        notes.append(
+            f"The state has missing values in {listed(gapped)}. Being missing is taken as part of the state, "
+            "which is right if the actions were chosen without those values."
         )
-    return source if isinstance(source, Logs) else _wrap(source)
+    if logs.unmarked:
+        notes.append(
+            f"{logs.unmarked:,} episodes stop early and are taken as finished, with no later reward. "
+            "If they were lost to follow-up or cut short, declare the logs censored."
+        )
+    return notes
 
 
 def open_source(path: Path) -> pd.DataFrame | dict[str, NDArray] | MinariDataset:
@@ -147,14 +195,16 @@ def _check_options(
     columns: Roles,
     horizon: int | None,
     censored: bool,
+    finished: bool,
     early_exit: bool,
 ) -> None:
     if stages and (columns or horizon):
         raise ValueError("Stages describe a wide table, but columns and a horizon a long one. Give one kind.")
     if early_exit and not stages:
         raise ValueError("An early exit is for a table with a row for each episode. Give its stages.")
-    if censored and early_exit:
-        raise ValueError("An episode that stops early is either censored or has exited, not both.")
+    if censored and (early_exit or finished):
+        other = "exited" if early_exit else "finished"
+        raise ValueError(f"An episode that stops early is either censored or has {other}, not both.")
     if horizon is not None and horizon < 1:
         raise ValueError(f"The horizon must be at least 1; got {horizon}.")
 

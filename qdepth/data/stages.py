@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 
 import numpy as np
@@ -71,6 +71,9 @@ class Stage:
         labels: The actions on offer, logged or not. None when actions are continuous.
         episodes: For each row, the index of its episode.
         weights: How many times each row counts. None means once.
+        propensities: The chance that each row's action had of being taken. None if it is unknown.
+        missing_rewards: Which rows have an unknown reward, held as 0. None means none.
+        state_only: Which rows hold only a state that an earlier row led to. None means none.
     """
 
     states: States
@@ -80,6 +83,9 @@ class Stage:
     labels: tuple[Label, ...] | None
     episodes: NDArray
     weights: NDArray | None = None
+    propensities: NDArray | None = None
+    missing_rewards: NDArray | None = None
+    state_only: NDArray | None = None
 
     def __len__(self) -> int:
         return len(self.rewards)
@@ -106,10 +112,31 @@ class Stage:
         return whole and bool((self.successors[1:] > self.successors[:-1]).all())
 
     @property
+    def acted(self) -> NDArray[np.bool_]:
+        """Which rows have an action of their own."""
+        return np.ones(len(self), bool) if self.state_only is None else ~self.state_only
+
+    @property
+    def rewarded(self) -> NDArray[np.bool_]:
+        """Which rows have an action and a known reward."""
+        return self.acted if self.missing_rewards is None else self.acted & ~self.missing_rewards
+
+    @property
+    def lost(self) -> NDArray[np.bool_]:
+        """Which rows are the last that is known of an episode that went on. Their reward is kept."""
+        return self.acted & (self.successors == CUT)
+
+    @property
     def usable(self) -> NDArray[np.bool_]:
-        """Which rows can be fitted."""
-        complete = self.successors != CUT
+        """Which rows can be fitted, as their reward and their sequel are both known."""
+        complete = self.rewarded & (self.successors != CUT)
         return complete if self.weights is None else complete & (self.weights > 0)
+
+    def subset(self, rows: slice | NDArray) -> Stage:
+        """Some of the rows. Their successors still count the rows of the whole next stage."""
+        by_row = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "labels"}
+        kept: dict = {name: take(values, rows) for name, values in by_row.items() if values is not None}
+        return replace(self, **kept)
 
 
 def survivor_weights(successors: NDArray, lost: NDArray) -> NDArray | None:
@@ -134,9 +161,10 @@ def are_indices(values: NDArray, count: int) -> bool:
 def stage_fault(stage: Stage, n_next: int) -> str | None:
     """What is wrong with a stage, if anything."""
     columns = (stage.states, stage.actions, stage.successors, stage.episodes, stage.weights)
+    marks = (stage.propensities, stage.missing_rewards, stage.state_only)
     if not len(stage):
         return "has no rows"
-    if any(column is not None and len(column) != len(stage) for column in columns):
+    if any(column is not None and len(column) != len(stage) for column in columns + marks):
         return "has states, actions and rewards in unequal numbers"
     numbers = {
         "reward": stage.rewards,
@@ -158,4 +186,6 @@ def stage_fault(stage: Stage, n_next: int) -> str | None:
         return f"has a successor that is none of the next stage's {n_next} rows"
     if stage.weights is not None and stage.weights.min() < 0:
         return "has a negative weight"
+    if stage.propensities is not None and not ((stage.propensities > 0) & (stage.propensities <= 1)).all():
+        return "needs propensities above 0 and at most 1"
     return None

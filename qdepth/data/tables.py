@@ -87,6 +87,8 @@ def fold(name: Hashable) -> str:
 
 def find_column(frame: pd.DataFrame, name: Hashable) -> Hashable | None:
     """The label of the column called `name`, in any letter case, or None."""
+    if frame.columns.is_unique and name in frame.columns:  # A search would be quadratic in the columns.
+        return name
     found = [label for label in frame.columns if label == name]
     found = found or [label for label in frame.columns if fold(label) == fold(name).lstrip("# ")]
     if len(found) > 1:
@@ -102,13 +104,20 @@ def column(frame: pd.DataFrame, name: Hashable) -> pd.Series:
     return frame[label]
 
 
+def absent(frame: pd.DataFrame, name: Hashable) -> NDArray[np.bool_]:
+    """Which cells of a column are empty or NA."""
+    cells = column(frame, name)
+    missing = cells.isna() if pd.api.types.is_numeric_dtype(cells) else cells.isna() | cells.isin(MISSING)
+    return missing.to_numpy(dtype=bool)
+
+
 def numeric_column(frame: pd.DataFrame, name: Hashable, *, missing: bool = False) -> NDArray[np.float64]:
     """A column of finite numbers. With `missing`, empty cells are allowed and give NaN."""
     cells = column(frame, name)
     values = _floats(cells, frame.attrs.get("decimal", "."))
     bad = ~np.isfinite(values)
-    if missing:
-        bad &= cells.notna().to_numpy()
+    if missing and bad.any():
+        bad &= ~absent(frame, name)
     if bad.any():
         first, others = int(bad.argmax()), int(bad.sum()) - 1
         more = f" The column has {others} more like it." if others else ""

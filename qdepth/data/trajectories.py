@@ -237,7 +237,8 @@ class Trajectories:
             unknown = beyond | (cut[episodes] & (t + 1 < horizon))
             successors = np.where(going, np.cumsum(going) - 1, np.where(unknown, CUT, ENDED))
             weights = survivor_weights(successors, lost=unknown & ~going & ~beyond)
-            stages.append(Stage(seen, actions[rows], rewards[rows], successors, names, episodes, weights))
+            stage = Stage(seen, actions[rows], rewards[rows], successors, names, episodes, weights)
+            stages.append(replace(stage, state_only=beyond) if beyond.any() else stage)
             episodes = episodes[going]
         return cls(stages)
 
@@ -264,6 +265,7 @@ class Trajectories:
                     np.concatenate([successors, np.full(extra, CUT)]),
                     names,
                     np.concatenate([episodes, senders]),
+                    state_only=np.arange(n + extra) >= n if extra else None,
                 )
             )
             arrivals, senders, first = next_states, episodes, first + n

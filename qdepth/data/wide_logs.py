@@ -3,14 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from qdepth.data.coding import Coding, absent, require_filled
-from qdepth.data.logs import Layout, Logs, Roles, parse_roles, read_actions, unflagged_note
-from qdepth.data.tables import column, numeric_column, where
+from qdepth.data.coding import Coding, require_filled
+from qdepth.data.logs import Layout, Logs, Roles, parse_roles, read_actions
+from qdepth.data.outcomes import missing_note, require_outcomes
+from qdepth.data.propensities import Choices, read_propensities
+from qdepth.data.tables import absent, column, numeric_column, source, where
 from qdepth.data.trajectories import CUT, ENDED, Stage, Trajectories
 
 Columns = dict[str, list[str]]
@@ -24,12 +27,14 @@ def read_wide(
     history: bool,
     censored: bool,
     early_exit: bool,
+    propensity: Sequence[str],
 ) -> Logs:
     """Read a wide table. A stage whose action is empty or NA was never reached."""
     specs = _columns(frame, stages, history)
     reached = _reached(frame, specs)
     rewards = _rewards(frame, specs, reached, early_exit)
     built, codings, arms = [], [], list(categorical)
+    notes = missing_note(int(np.isnan(rewards).sum()))
     for t, spec in enumerate(specs):
         episodes = np.flatnonzero(reached[t])
         part = frame if len(episodes) == len(frame) else frame.iloc[episodes]
@@ -40,22 +45,31 @@ def read_wide(
         last = t + 1 == len(specs)
         going = np.zeros(len(episodes), bool) if last else reached[t + 1][episodes]
         successors = np.where(going, np.cumsum(going) - 1, CUT if censored and not last else ENDED)
-        built.append(Stage(coding.encode(part), actions, rewards[t][episodes], successors, labels, episodes))
+        choices = Choices(part, actions, labels, np.zeros_like(episodes))
+        propensities, remarks = read_propensities(spec["propensity"] or propensity, choices)
+        notes += [remark for remark in remarks if remark not in notes]
+        missing = np.isnan(rewards[t, episodes])
+        earned = np.where(missing, 0.0, rewards[t, episodes])
+        stage = Stage(coding.encode(part), actions, earned, successors, labels, episodes)
+        built.append(
+            replace(stage, propensities=propensities, missing_rewards=missing if missing.any() else None)
+        )
     short = int(np.count_nonzero(~reached[-1]))
-    notes = unflagged_note(short, censored or early_exit)
     if censored and short:
-        notes.append(f"{short:,} episodes are cut short. The last stage that each reached is not fitted.")
+        notes.append(f"{short:,} episodes are cut short; the others supply their sequel.")
     layout = Layout(tuple(codings), tuple(",".join(spec["action"]) for spec in specs), wide=True)
-    return Logs(Trajectories(built), layout, frame, [stage.episodes for stage in built], tuple(notes))
+    rows, unmarked = [stage.episodes for stage in built], 0 if censored or early_exit else short
+    return Logs(Trajectories(built), layout, frame, rows, tuple(notes), unmarked=unmarked)
 
 
 def _columns(frame: pd.DataFrame, stages: Sequence[Roles], history: bool) -> list[Columns]:
-    """The state, action and reward of each stage, by the table's own names."""
+    """The state, action and reward of each stage, by the table's own names, and its propensity."""
     specs: list[Columns] = []
     roles = ("state", "action", "reward")
     for number, stage in enumerate(stages, start=1):
-        given = parse_roles(stage, roles, several=("state", "action"))
+        given = parse_roles(stage, (*roles, "propensity"), several=("state", "action", "propensity"))
         spec = {role: [str(column(frame, name).name) for name in given.get(role, [])] for role in roles}
+        spec["propensity"] = given.get("propensity", [])
         if not spec["action"]:
             raise ValueError(f"Stage {number} names no action. Add action=COLUMN.")
         past = specs[-1]["state"] + specs[-1]["action"] + specs[-1]["reward"] if history and specs else []
@@ -90,11 +104,15 @@ def _reached(frame: pd.DataFrame, specs: list[Columns]) -> NDArray[np.bool_]:
 
 
 def _rewards(frame: pd.DataFrame, specs: list[Columns], reached: NDArray, early_exit: bool) -> NDArray:
-    """Shape (T, m). With `early_exit`, a reward past the last stage reached counts at that stage."""
+    """Shape (T, m), with NaN for a missing outcome.
+
+    With `early_exit`, a reward past the last stage reached counts at that stage.
+    """
     rewards, last = np.zeros(reached.shape), reached.sum(axis=0) - 1
     for t, spec in enumerate(specs):
         for name in spec["reward"]:
-            rewards[t, reached[t]] = numeric_column(frame[[name]][reached[t]], name)
+            rewards[t, reached[t]] = numeric_column(frame[[name]][reached[t]], name, missing=True)
+            require_outcomes(rewards[t, reached[t]], f"{source(frame)}: the reward {name!r}")
             left = np.flatnonzero(~reached[t] & ~absent(frame, name))
             late = numeric_column(frame[[name]].iloc[left], name)
             if len(left) and not early_exit:
@@ -104,4 +122,7 @@ def _rewards(frame: pd.DataFrame, specs: list[Columns], reached: NDArray, early_
                     "further action and their outcome still counts, declare an early exit."
                 )
             rewards[last[left], left] += late
+            # Where those who exit at a stage have this outcome, one who lacks it has not earned 0.
+            lacking = np.flatnonzero(np.isin(last, last[left]) & absent(frame, name))
+            rewards[last[lacking], lacking] = np.nan
     return rewards

@@ -108,7 +108,8 @@ def _bounds(
 
 def _fitted_rows(stage: Stage, t: int, shares: NDArray | None) -> Rows:
     """The rows that a stage is fitted on; a slice where that is all of them, which saves copying."""
-    if shares is None and stage.weights is None and stage.successor_range[0] > CUT:
+    whole = stage.missing_rewards is None and stage.successor_range[0] > CUT
+    if shares is None and stage.weights is None and whole:
         return slice(None)
     return np.flatnonzero(stage.usable if shares is None else stage.usable & (shares[stage.episodes] == t))
 

@@ -55,9 +55,7 @@ def test_an_outcome_without_an_action_counts_only_when_told():
     assert first.rewards.tolist() == [0, 0, 3, 0]
 
 
-@pytest.mark.parametrize(
-    ("name", "cell"), [("Y", None), ("Y", "n.d."), ("x", "oops"), ("A1", None), ("A1", "l"), ("sex", None)]
-)
+@pytest.mark.parametrize(("name", "cell"), [("Y", "n.d."), ("x", "oops"), ("A1", None), ("A1", "l")])
 def test_a_bad_cell_is_named_by_the_row_of_the_file(tmp_path, name, cell):
     table = wide().astype(object)
     table.loc[1, name] = cell
@@ -88,7 +86,7 @@ def test_a_long_table_is_read_by_the_usual_names():
     logs = qdepth.read_logs(long().assign(propensity=0.5))
     assert logs.layout.codings[0].columns == ("x",)
     assert successors(logs) == [[CUT, 0], [ENDED]]
-    assert "Not used: propensity" in logs.notes[0]
+    assert logs.trajectories.stages[1].propensities.tolist() == [0.5]
     assert successors(qdepth.read_logs(long().drop(columns="Terminated"))) == [[ENDED, 0], [ENDED]]
 
 
@@ -140,7 +138,7 @@ def test_steps_past_the_horizon_are_counted():
     [
         (long().assign(Terminated=["yes", "no", "no"]), "row 1, column 'Reward': a reward follows the flag"),
         (long().assign(Terminated=["no", "maybe", "no"]), "row 1, column 'Terminated'"),
-        (long().assign(Reward=[1, None, 3]), "row 1, column 'Reward'"),
+        (long().assign(Reward=[1, "z", 3]), "row 1, column 'Reward'"),
         (long().assign(Reward=[None, 2, 3], Action=[None, "up", "up"]), "row 0, column 'Action'"),
         (long().assign(Week=["V1", "V2", "V1"]), "row 0, column 'Week'.*Number the steps"),
         (long().assign(State=["NY", "NY", "CA"]), "'State' alone, or include x"),
@@ -164,7 +162,7 @@ ARRAYS = {
     ("change", "message"),
     [
         ({"observations": np.zeros((4, 2))}, "need 3 observations, or 5"),
-        ({"rewards": [1, np.nan, 3]}, "rewards are missing or infinite at step 1"),
+        ({"rewards": [1, np.inf, 3]}, "rewards are infinite at step 1"),
         ({"actions": [0, 1]}, "'actions' has 2 rows"),
         ({"terminals": [0, 2, 1]}, r"terminals\[1\] is 2"),
         ({"observations": np.array([{}, {}, {}])}, "plain arrays"),
