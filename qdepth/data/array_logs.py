@@ -72,7 +72,7 @@ def read_arrays(
     if chances:
         named = {name: extras[name] for name in wanted & extras.keys()}
         table, chances = _chance_table(named, chances, rows, labels)
-        choices = Choices(table, actions, labels, stages_of(lengths))
+        choices = Choices(table, states, actions, labels, stages_of(lengths))
         propensities, reading = read_propensities(chances, choices, named=bool(propensity))
         notes += reading
     steps = Steps(lengths, states, actions, labels, earned, rows, timed_out, final_states, None, propensities)

@@ -97,7 +97,7 @@ def read_long(
     coding, states, final_states = _code_states(part[roles["state"]], finals, needed, categorical)
     actions, labels = read_actions(part, roles["action"], categorical)
     rewards = numeric_column(part, roles["reward"][0], missing=True)
-    choices = Choices(part, actions, labels, stages_of(lengths))
+    choices = Choices(part, states, actions, labels, stages_of(lengths))
     propensities, reading = read_propensities(chances, choices, named=named)
     steps = Steps(
         lengths,

@@ -25,13 +25,16 @@ LOGGED = "logged"
 """Written in place of an action, as in `logged:P`, it says that P is the chance of whichever was taken."""
 
 CONTRADICTED = 25.0
-"""A right reading exceeds this chi-square, of two degrees of freedom, four times in a million."""
+"""A right reading exceeds this chi-square, of two degrees of freedom, less than once in 100,000 times."""
 
 NEGLIGIBLE = 0.002
 """The chi-square a row of chances that are off by two points, as rounded or fitted ones may be."""
 
 CLEAR_LEAD = 12.0
-"""A wrong reading leads the right one by this much chi-square less than once in 400 times."""
+"""A wrong reading leads the right one by this much chi-square less than once in 200 times."""
+
+MAX_COVARIATES = 30
+"""So many of the state's columns help to test a reading."""
 
 ROUNDING = 0.011
 """Chances that were rounded to two decimals may miss their sum, or each other, by this much."""
@@ -43,12 +46,14 @@ class Choices:
 
     Attributes:
         frame: Their rows of the table.
+        states: Their coded states, shape (n, ...).
         actions: Indices into `labels`, shape (n,).
         labels: The actions on offer. None if they are continuous.
         stages: The stage of each step, shape (n,).
     """
 
     frame: pd.DataFrame
+    states: NDArray
     actions: NDArray
     labels: tuple[Label, ...] | None
     stages: NDArray
@@ -174,7 +179,7 @@ def _meaning(readings: dict[str, NDArray], written: str, choices: Choices, state
                 f"the logged action, and some states rule actions out, write propensity={LOGGED}:NAME."
             )
         return meaning
-    misfits = {meaning: _misfit(chances, choices.actions == 1) for meaning, chances in possible.items()}
+    misfits = {meaning: _misfit(chances, choices) for meaning, chances in possible.items()}
     best = min(misfits, key=misfits.__getitem__)
     if misfits[best] > max(CONTRADICTED, NEGLIGIBLE * len(frame)):
         raise ValueError(
@@ -191,13 +196,31 @@ def _meaning(readings: dict[str, NDArray], written: str, choices: Choices, state
     return rivals[0]
 
 
-def _misfit(chances: NDArray, second: NDArray[np.bool_]) -> float:
-    """The score test, for level and slope, that the second of two actions is as frequent as is implied."""
+def _misfit(chances: NDArray, choices: Choices) -> float:
+    """How far two actions are from being taken as often as is implied, as a chi-square of two degrees."""
+    second = choices.actions == 1
     implied = np.where(second, chances, 1 - chances)
-    design = np.column_stack([np.ones(len(implied)), implied - implied.mean()])
-    score = design.T @ (second - implied)
+    level_and_slope, _ = _score_test(second, implied, implied[:, None])
+    if choices.states.ndim > 2:
+        return level_and_slope
+    # A wrong reading can have the right level and slope, as when the log-odds are N(1/2, 1). It is still
+    # wrong within states.
+    states = choices.states.reshape(len(second), -1)[:, : min(MAX_COVARIATES, len(second) // 20)]
+    score, degrees = _score_test(second, implied, np.column_stack([implied, states]))
+    if not 0 < degrees < score:
+        return level_and_slope
+    # By Chernoff's bound, the tail of this quantity is no heavier than that of two degrees.
+    return max(level_and_slope, score - degrees - degrees * np.log(score / degrees))
+
+
+def _score_test(taken: NDArray[np.bool_], implied: NDArray, covariates: NDArray) -> tuple[float, int]:
+    """The chi-square, and its degrees, of the claim that no covariate predicts `taken - implied`."""
+    varying = covariates[:, np.ptp(covariates, axis=0) > 1e-9]
+    design = np.column_stack([np.ones(len(implied)), (varying - varying.mean(axis=0)) / varying.std(axis=0)])
+    score = design.T @ (taken - implied)
     information = design.T @ (design * (implied * (1 - implied))[:, None])
-    return float(score @ np.linalg.pinv(information, rcond=1e-10) @ score)
+    solution, _, degrees, _ = np.linalg.lstsq(information, score, rcond=1e-10)
+    return float(score @ solution), int(degrees)
 
 
 def _miscounted(chances: NDArray, choices: Choices, everywhere: bool) -> Label | None:

@@ -45,12 +45,13 @@ def read_wide(
         last = t + 1 == len(specs)
         going = np.zeros(len(episodes), bool) if last else reached[t + 1][episodes]
         successors = np.where(going, np.cumsum(going) - 1, CUT if censored and not last else ENDED)
-        choices = Choices(part, actions, labels, np.zeros_like(episodes))
+        states = coding.encode(part)
+        choices = Choices(part, states, actions, labels, np.zeros_like(episodes))
         propensities, remarks = read_propensities(spec["propensity"] or propensity, choices)
         notes += [remark for remark in remarks if remark not in notes]
         missing = np.isnan(rewards[t, episodes])
         earned = np.where(missing, 0.0, rewards[t, episodes])
-        stage = Stage(coding.encode(part), actions, earned, successors, labels, episodes)
+        stage = Stage(states, actions, earned, successors, labels, episodes)
         built.append(
             replace(stage, propensities=propensities, missing_rewards=missing if missing.any() else None)
         )

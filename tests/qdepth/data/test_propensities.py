@@ -25,7 +25,9 @@ def read(table, propensity):
 @pytest.mark.parametrize(
     "written", ["logged", "treat", "spare", "1:treat", "0:spare,1:treat", "logged:logged"]
 )
-@pytest.mark.parametrize("chance", [expit, lambda x: 0.3, lambda x: np.where(x > 0, 1, 0.5)])
+@pytest.mark.parametrize(
+    "chance", [expit, lambda x: expit(0.5 + x), lambda x: 0.3, lambda x: np.where(x > 0, 1, 0.5)]
+)
 def test_each_way_to_record_chances_gives_those_of_the_logged_actions(written, chance):
     table = trial(chance=chance)
     np.testing.assert_allclose(read(table, written), table.logged)
