@@ -34,6 +34,11 @@ class Affine:
         terms: The weight of each unit that it reads.
         bias: The constant.
         layer: The layer of the latest unit, or 0 if it reads only inputs.
+
+    Examples:
+        >>> x, y = approx.Builder(2).inputs
+        >>> 3 * x - y + 1
+        Affine(2 terms, layer 0)
     """
 
     owner: object
@@ -122,6 +127,12 @@ class AffineVector:
         rows: With `units` and `weights`, the terms: value `rows[i]` reads `units[i]` with `weights[i]`.
         bias: The constant of each value.
         layer: The layer of the latest unit, or 0 if it reads only inputs.
+
+    Examples:
+        >>> builder = approx.Builder(1)
+        >>> hinges = builder.relu(builder.inputs[0] - [0, 1, 2])
+        >>> hinges, builder.network([1, -2, 1] @ hinges)([0.5, 1.5, 3.0]).tolist()
+        (AffineVector(3 values, layer 1), [0.5, 0.5, 0.0])
     """
 
     owner: object
@@ -221,7 +232,15 @@ class AffineVector:
         return self.sum_by(np.zeros(len(self), np.int64), 1)[0]
 
     def sum_by(self, groups: ArrayLike, n_groups: int) -> AffineVector:
-        """The sum of the values in each group. Value i is in group `groups[i]`, counted from 0."""
+        """The sum of the values in each group.
+
+        Args:
+            groups: The group of each value, counted from 0.
+            n_groups: The number of groups.
+
+        Returns:
+            A vector of `n_groups` sums.
+        """
         group = np.asarray(groups, dtype=np.int64)
         if group.shape != self.bias.shape or not 0 <= group.min(initial=0) <= group.max(initial=0) < max(
             n_groups, 1

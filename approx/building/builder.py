@@ -66,6 +66,9 @@ class Builder:
         Args:
             value: What the unit reads.
             layer: The earliest hidden layer in which it may lie, counted from 1.
+
+        Returns:
+            The unit, or a vector of units.
         """
         if not isinstance(value, Affine):
             vector = self.join(value)
@@ -127,9 +130,19 @@ class Builder:
     def apply(self, net: ReluNetwork, inputs: Values) -> Affine | AffineVector:
         """Run a finished network, such as a gate, on values of this one.
 
+        Args:
+            net: The network to run.
+            inputs: A value for each of its inputs. In a list, a number serves as a value.
+
         Returns:
             Its output, or a vector if it has several. Its first weights are multiplied into the inputs',
             which may round them.
+
+        Examples:
+            >>> builder = approx.Builder(1)
+            >>> (x,) = builder.inputs
+            >>> builder.network(builder.apply(approx.maximum(), [x, 2]))([1.0, 3.0]).tolist()
+            [2.0, 3.0]
         """
         values = self.join(inputs)
         if len(values) != net.n_inputs:
@@ -139,7 +152,14 @@ class Builder:
         return values[0] if net.n_outputs == 1 else values
 
     def layers(self, output: Values) -> list[Layer]:
-        """The hidden layers that `output` needs, and then the linear one that gives it."""
+        """The hidden layers that `output` needs, and then the linear one that gives it.
+
+        Args:
+            output: One value, or a vector or a list of them.
+
+        Returns:
+            The layers, as `Construction` and `ReluNetwork` take them.
+        """
         vector, last = self.join(output), _Draft()
         last.add_many(*self._terms(vector, vector.layer), vector.bias)
         layers, n_inputs = [], len(self.inputs)
@@ -149,7 +169,14 @@ class Builder:
         return layers
 
     def network(self, output: Values) -> ReluNetwork:
-        """The network that gives `output`: one value, or several."""
+        """The network that gives `output`.
+
+        Args:
+            output: One value, or a vector or a list of them.
+
+        Returns:
+            A network with an output for each value.
+        """
         return ReluNetwork(self.layers(output))
 
     def _units(self, layer: int, first: int, count: int) -> AffineVector:

@@ -23,8 +23,20 @@ MAX_NESTING = 48
 def compose(*nets: ReluNetwork) -> ReluNetwork:
     """The network `x -> f(g(...(x)))` for `compose(f, g, ...)`, with the same floats as those calls give.
 
-    Each join adds one hidden layer, which carries a value y as max(y, 0) and max(-y, 0). The guarantee is
-    carried if the outer one is in the sup norm, and its domain holds every value of the inner target.
+    Each join adds one hidden layer, which carries a value y as max(y, 0) and max(-y, 0). Merging the two
+    affine layers instead would round the faces of thin ramps.
+
+    The guarantee is carried if that of f is in the sup norm, and the domain of f provably holds every
+    value of g's target. The bound is L m^(1/p) ε_g + V^(1/p) ε_f, where m counts the outputs of g and V is
+    the volume of its box. L is the `slope` of f's `Guarantee`: 2 for `square` and `product`, and 1 for
+    the exact gates. Without one, L comes from the sizes of the weights, and can be too large to be of use.
+
+    Args:
+        *nets: The networks, the outermost first.
+
+    Returns:
+        A `Construction` if the guarantee is carried, and otherwise a plain network. After 48 steps of the
+        calculus on top of each other, the result is always plain.
 
     Examples:
         >>> fourth_power = approx.compose(approx.square(1e-6), approx.square(1e-6))
@@ -44,7 +56,19 @@ def compose(*nets: ReluNetwork) -> ReluNetwork:
 
 
 def pad(net: ReluNetwork, depth: int) -> ReluNetwork:
-    """The same function with exactly `depth` hidden layers, by carrying the outputs forward."""
+    """The same function with exactly `depth` hidden layers, by carrying the outputs forward.
+
+    Args:
+        net: The network.
+        depth: The number of hidden layers, at least its own.
+
+    Returns:
+        The deeper network, with any guarantee that `net` has.
+
+    Examples:
+        >>> approx.pad(approx.maximum(), depth=3).depth
+        3
+    """
     _require_networks([net], "pad")
     if whole_number(depth, "depth", net.depth, MAX_LAYERS - 1) == net.depth:
         return net
@@ -58,6 +82,16 @@ def stack(*nets: ReluNetwork) -> ReluNetwork:
     """The networks side by side on one input, with their outputs in order. Shallower ones are padded.
 
     Their guarantees are carried to the box that their targets share.
+
+    Args:
+        *nets: Networks with the same number of inputs.
+
+    Returns:
+        A `Construction` if all of them are, and otherwise a plain network.
+
+    Examples:
+        >>> approx.stack(approx.minimum(), approx.maximum())([[3.0, 1.0]]).tolist()
+        [[1.0, 3.0]]
     """
     _require_same_inputs(nets, "stack")
     layers = joining.side_by_side([net.layers for net in nets])
@@ -71,6 +105,16 @@ def add(*nets: ReluNetwork) -> ReluNetwork:
     """The sum of networks with the same inputs and outputs, as deep as the deepest.
 
     Their guarantees add up, on the box that their targets share.
+
+    Args:
+        *nets: The networks.
+
+    Returns:
+        A `Construction` if all of them are. Its bound allows for the rounding of the last layer.
+
+    Examples:
+        >>> approx.add(approx.minimum(), approx.maximum())([[3.0, 1.0]]).tolist()
+        [4.0]
     """
     _require_same_inputs(nets, "add")
     if len(outputs := {net.n_outputs for net in nets}) > 1:
@@ -83,7 +127,19 @@ def add(*nets: ReluNetwork) -> ReluNetwork:
 
 
 def scale(net: ReluNetwork, factor: float) -> ReluNetwork:
-    """The network `x -> factor * net(x)`, of the same depth. A guarantee is scaled with it."""
+    """The network `x -> factor * net(x)`, of the same depth. A guarantee is scaled with it.
+
+    Args:
+        net: The network.
+        factor: Any finite number.
+
+    Returns:
+        A `Construction` if `net` is one. Its bound allows for the rounding of the last layer.
+
+    Examples:
+        >>> approx.scale(approx.maximum(), -2)([[3.0, 1.0]]).tolist()
+        [-6.0]
+    """
     _require_networks([net], "scale")
     if not math.isfinite(factor):
         raise ValueError(f"factor must be finite; got {factor}.")

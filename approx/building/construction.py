@@ -65,7 +65,18 @@ class Construction(ReluNetwork):
         object.__setattr__(self, "p", norm_exponent(usual if self.p is None else self.p))
 
     def guarantee(self, p: float | None = None) -> Guarantee | None:
-        """What the network guarantees in the L^p norm, by default in its own, or None."""
+        """What the network guarantees in the L^p norm, by default in its own, or None.
+
+        Args:
+            p: The norm.
+
+        Returns:
+            The guarantee. There is none in a norm that is stronger than the declared one.
+
+        Examples:
+            >>> print(approx.square(1e-3).guarantee(p=1))
+            L^1 error at most 0.000868 (the gate for x^2, proved)
+        """
         p = self.p if p is None else norm_exponent(p)
         if p not in self._guarantees:
             declared = self.declares(p) if callable(self.declares) else self.declares

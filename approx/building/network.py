@@ -27,6 +27,9 @@ class ReluNetwork(FeedForward):
 
     Points have shape (k, d). Values have shape (k,), or (k, outputs) if there are several outputs.
 
+    Args:
+        layers: The layers, from the input on. There may be 10,000, with 20 million nonzeros or units in all.
+
     Examples:
         >>> net = approx.ReluNetwork([approx.Layer([[1], [-1]]), approx.Layer([[1, 1]])])
         >>> net([-2.0, 0.5]).tolist()
@@ -48,11 +51,28 @@ class ReluNetwork(FeedForward):
     ) -> None:
         """Write the network as `.npz`, which `approx.load` reads, or as one `.onnx` file.
 
-        float32 is refused if it would lose the network's accuracy. `tol` replaces that test with your own
-        limit on how far a value may change.
+        An ONNX file holds `Gemm` and `Relu` nodes up to a width of 512 and about 4 million dense entries. A
+        larger network stays sparse, and scans over tiles of points in bounded memory.
 
-        With `plain`, an ONNX file holds only `Gemm` and `Relu` nodes, which is what network verifiers read.
-        Its output then has shape (k, outputs) even if there is one.
+        float32 is refused if it would lose the network's accuracy. Values are compared at 8,192 points of the
+        box, half of them on kinks and in ramps, so this is a measurement and not a proof. It is accepted:
+
+        - always, for a network from `fit(..., dtype="float32")`;
+        - for a positive bound in the sup norm and no ramps, if no value moves by more than 2% of the bound;
+        - for another construction, if its error grows by at most 2%, and thin ramps keep their faces' values;
+        - for a plain or an exact network, if no value moves by more than 1e-5 of the largest.
+
+        Args:
+            path: The file, whose ending gives the format.
+            dtype: `"float64"` or `"float32"`.
+            tol: Your own limit on how far float32 may move a value, in place of the tests above.
+            plain: Write only `Gemm` and `Relu` nodes at any width, which is what network verifiers read. The
+                output then has shape (k, outputs) even if there is one. The file must fit ONNX's 2 GB.
+
+        Examples:
+            >>> approx.maximum().save("max.npz")
+            >>> approx.load("max.npz") == approx.maximum()
+            True
         """
         kind = file_format(path, FORMATS, "a network")
         if plain and kind != "onnx":
@@ -69,19 +89,36 @@ class ReluNetwork(FeedForward):
     def to_torch(
         self, dtype: Precision = "float64", *, sparse: bool | None = None, tol: float | None = None
     ) -> torch.nn.Sequential:
-        """A trainable copy, with `dtype` and `tol` as in `save`.
+        """A trainable copy in torch.
 
-        Its layers are `nn.Linear`, or keep only the nonzero weights if `sparse`: by default, where dense ones
-        would be large.
+        Args:
+            dtype: `"float64"`, or `"float32"` where `save` would accept it.
+            sparse: Whether the layers hold and train only the nonzero weights. By default they do past about
+                4 million dense entries, and are otherwise `nn.Linear`.
+            tol: As in `save`.
+
+        Returns:
+            An `nn.Sequential`, which can be copied, saved and passed to `torch.onnx.export`.
+
+        Examples:
+            >>> [type(layer).__name__ for layer in approx.maximum().to_torch()][:3]
+            ['Linear', 'ReLU', 'Linear']
         """
         from approx.export.torch_module import to_torch
 
         return to_torch(*self._in_precision(dtype, tol), sparse)
 
     def draw(self, path: StrPath | None = None) -> Figure:
-        """A matplotlib figure of the wiring, if that is small, and of a function of one or two variables.
+        """Draw the wiring, up to 5,000 nonzeros, and the function, up to a million.
 
-        It is saved if given a `path` that ends in .pdf, .png or .svg.
+        The function is drawn if it has one input and up to six outputs, or two inputs and one output. A
+        construction's curve is drawn over its target's.
+
+        Args:
+            path: Where to save the picture, if anywhere: a name that ends in .pdf, .png or .svg.
+
+        Returns:
+            The matplotlib figure.
         """
         from approx.export.drawing import draw
 
@@ -108,6 +145,18 @@ def precision_name(dtype: Precision) -> str:
 
 
 def load(path: StrPath) -> ReluNetwork:
-    """Read a network that `net.save("name.npz")` wrote. Nothing in the file is ever run."""
+    """Read a network that `net.save("name.npz")` wrote. Nothing in the file is ever run.
+
+    Args:
+        path: The `.npz` file.
+
+    Returns:
+        The weights as a plain network. The file holds no target and no guarantee.
+
+    Examples:
+        >>> approx.maximum().save("max.npz")
+        >>> approx.load("max.npz")([[1.0, 4.0]]).tolist()
+        [4.0]
+    """
     with Path(path).open("rb") as file:
         return ReluNetwork(read(file, path).layers)

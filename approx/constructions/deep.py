@@ -1,6 +1,23 @@
 """A network of fixed depth for a piecewise-smooth target (Lin et al., Theorem 3).
 
-docs/constructions.md gives the construction and derives its error bound.
+docs/constructions.md gives the idea and the error bound. With σ for the ReLU, the layers hold:
+
+    1, 2   a step σ(1 - σ(t - x_i)/τ) at each grid line t that the support uses
+    3      differences of steps, which mark intervals and cubes; and M x_i less the lines passed, which is the
+           position in the cell
+    4      the indicator I_j of each cell, and the mask of the support; for u = 0 the output reads these
+    5      the positive and negative parts of c_α = Σ_j c_jα I_j, and the masked position
+    then   u levels of Horner's scheme, a_α = c_α + Σ_β y_i(β) a_β, of 2L + 1 layers each; P = a_0
+
+The children β of α are the indices that give α when their last nonzero entry, i(β), is lowered by one. So
+A_α = max_j |c_jα| + Σ_β A_β bounds |a_α|. A product uses g(z) = z(1 - z):
+
+    y a = 4A (g(z-) - g(z+)),   z± = 1/2 + y/4 ± a/(4A).
+
+L sawtooth maps with k teeth (the manual's ℓ and k) interpolate g on k^L pieces, from below and within
+k^(-2L)/4. Both interpolants err on the same side and lie in [0, 1/4], so a gate errs by at most A k^(-2L) and
+never exceeds A. The look-up costs O(sn) weights, and the gates O((nN^d)^(r/2dL)), which is a power below 1.
+No layer stores t - τ, so by default τ ≤ 2^-54/M and no float lies in a ramp.
 """
 
 import math
@@ -26,7 +43,18 @@ from approx.targets.piecewise import GridTarget
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class DeepNetwork(Construction):
-    """A network from `deep`, with the settings that its error bound needs."""
+    """A network from `deep`, with the settings that its error bound needs.
+
+    Attributes:
+        smoothness: The r that it was built for.
+        n: The n that it was built for.
+
+    Examples:
+        >>> target = approx.PiecewiseSmooth(2, {(0,): sympy.Symbol("x1") ** 2})
+        >>> net = approx.deep(target, smoothness=2, n=8)
+        >>> net.bound().value == net.error_bound
+        True
+    """
 
     target: GridTarget
     ramp: float
@@ -34,7 +62,15 @@ class DeepNetwork(Construction):
     n: float
 
     def bound(self, *, c0: float | None = None, sup: float | None = None) -> DeepBound:
-        """The parts of this network's guarantee. `deep_bound` describes `c0` and `sup`."""
+        """The parts of this network's guarantee.
+
+        Args:
+            c0: The Hölder constant of the pieces, if you know it.
+            sup: A bound on the target's size, if you know one.
+
+        Returns:
+            The bound, as the sum of four parts.
+        """
         return deep_bound(self.target, self.smoothness, self.n, self.p, ramp=self.ramp, c0=c0, sup=sup)
 
 
@@ -52,7 +88,16 @@ def deep(
         n: Each cube is cut into m^d cells, where m = ⌊n^(1/d)⌋.
         p: The L^p norm for which the ramps are made thin enough. At infinity the target must not jump, and
             medians hide the ramps: they triple the size and add a few layers for each axis.
-        ramp: Their width, at most 1/(4dNm). By default no float lies in a ramp.
+        ramp: Their width, at most 1/(4dNm). By default no float lies in a ramp. Pass a wider one for a
+            network that you mean to train.
+
+    Returns:
+        The network, with its guarantee.
+
+    Examples:
+        >>> target = approx.PiecewiseSmooth(2, {(0,): sympy.Symbol("x1") ** 2})
+        >>> [approx.deep(target, smoothness=2, n=n).depth for n in (8, 64)]
+        [10, 10]
     """
     plan = blueprint(target, smoothness, n, p, ramp)
     if plan.p == math.inf:

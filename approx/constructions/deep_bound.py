@@ -1,4 +1,26 @@
-"""An explicit bound on the error of `approx.deep`, derived in docs/constructions.md."""
+"""An explicit bound on the error of `approx.deep`. docs/constructions.md derives all of it but the rounding.
+
+Here L is the manual's ℓ. The constant κ = Σ_α 2^(ν(α)/2) ‖T_α‖, where the norm sums absolute coefficients,
+gives A_0 ≤ κB, and Σ_(α≠0) A_α ≤ u A_0. The default ramp is at most M^(-1-rp) (1 + κ)^(-p) / 3d, and
+n^(1/d) ≤ 2m, which gives the manual's sharp form. In float64, k stops at k^(2L) = 2^54 and τ at 2^-1022.
+
+Rounding. Let ε = 2^-53 and q = u + 1, and let K count the monomials. Let η bound the error in a computed
+value of a piece, taking each operation and library function to be right to 4 units in the last place. Let H
+be the sum of B, η and the fit's term, so that it bounds the Taylor polynomials. To first order:
+
+    the values of the piece, in the fit and in the comparison          (1 + Λ) η, and Λ ≤ κ
+    nodes move by 16Mε in y, and by Markov's inequality a
+      polynomial's slope is at most u² times its size                  16 Λ d u² M H ε
+    d Chebyshev transforms, and the change to monomials                κ (20 d q² + K + d) H ε
+    faces and M x_i are rounded, which moves y by 10Mε                 12 Λ d q² M H ε
+    a sawtooth stage sums k hinges of size k, which acts as a shift
+      of 4kε in z; a gate has 2L stages, each k times weaker than
+      the last, and a factor 4 A_α                                     (128k + 32d + 8L + 352) A_α ε a gate
+    the output's sum                                                   12 d A_0 ε
+
+So the bracket of the bound gains (1 + κ) η + 256 ε [κ (d q² M + K) H + (k + L + d) Σ_(α≠0) A_α]. That covers
+the stored weights and the float64 pass alike.
+"""
 
 import math
 from dataclasses import dataclass
@@ -15,7 +37,7 @@ from approx.targets.piecewise import GridTarget
 INSIDE = 1 - 1e-9
 MAX_PROBES = 256
 ROUNDINGS = 256 * 2.0**-53
-"""256 ε, which leaves room for the products of the first-order effects in the manual's table."""
+"""256 ε, which leaves room for the products of the first-order effects in the table above."""
 LEAST_HEIGHT = 1e-280
 """Covers underflow, and gates whose scale is too small to invert."""
 LEAST_JUMP = 1e-12
@@ -35,6 +57,12 @@ class DeepBound:
             or p is infinite.
         c0: The Hölder constant used. None if the residual of the fit was sampled instead.
         sup: The bound on |f| used.
+
+    Examples:
+        >>> target = approx.PiecewiseSmooth(2, {(0,): sympy.Symbol("x1") ** 2})
+        >>> bound = approx.deep_bound(target, smoothness=2, n=8)
+        >>> bound.method, bound.fit > bound.rounding
+        ('proved', True)
     """
 
     fit: float
@@ -67,12 +95,30 @@ def deep_bound(
     c0: float | None = None,
     sup: float | None = None,
 ) -> DeepBound:
-    """A bound on the L^p error of `deep` with the same arguments.
+    """A bound on the L^p error of `deep` with the same arguments, without building the network.
 
-    `c0` is the constant of Lin et al., eq. (15), and `sup` bounds |f|. One that is not given is enclosed
-    by interval arithmetic if the pieces are expressions, and otherwise estimated from samples.
-    A given one that the samples contradict is refused. A piece that cannot be enclosed is taken to be
-    computed to within 2^-47 of `sup`.
+    A constant that is not given is enclosed by interval arithmetic if the pieces are formulas whose
+    derivatives take at most 5,000 operations, and is otherwise estimated from samples. A given one that the
+    samples contradict is refused. A piece that cannot be enclosed is taken to be computed to within 2^-47 of
+    `sup`.
+
+    Args:
+        target: The function to approximate.
+        smoothness: r.
+        n: As in `deep`.
+        p: The norm.
+        ramp: As in `deep`.
+        c0: The Hölder constant of Lin et al., eq. (15).
+        sup: A bound on |f|.
+
+    Returns:
+        The bound, with its four parts and the constants that it used.
+
+    Examples:
+        >>> target = approx.PiecewiseSmooth(2, {(0,): sympy.Symbol("x1") ** 2})
+        >>> coarse, fine = (approx.deep_bound(target, smoothness=2, n=n) for n in (8, 80))
+        >>> round(coarse.fit / fine.fit)
+        100
     """
     from approx.targets.derivative_bounds import enclose_holder, enclose_rounding, enclose_sup
 

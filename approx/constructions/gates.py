@@ -29,6 +29,15 @@ class Gate(Construction):
     """A network that is within `error_bound` of `formula` while each input lies in `domain`.
 
     A bound of 0 says that the weights give the formula exactly; a float64 sum may still round.
+
+    Any other bound allows for float64 rounding, so a tolerance below about 6e-14 is refused.
+
+    Attributes:
+        formula: What it computes, in words or symbols.
+
+    Examples:
+        >>> approx.product(1e-6)
+        Gate(xy on [-1, 1], error_bound=9.54e-07, depth=10, width=5, nonzeros=124)
     """
 
     formula: str
@@ -52,24 +61,72 @@ def _gate(layers: Sequence[Layer], formula: str, target: Target, bound: float, s
 
 
 def identity(dimension: int = 1, depth: int = 1) -> Gate:
-    """x itself, for any real x, through `depth` hidden layers."""
+    """x itself, for any real x, through `depth` hidden layers.
+
+    Args:
+        dimension: The number of inputs, and of outputs.
+        depth: The number of hidden layers.
+
+    Returns:
+        An exact gate.
+
+    Examples:
+        >>> approx.identity(2, depth=3)([[-1.5, 2.0]]).tolist()
+        [[-1.5, 2.0]]
+    """
     whole_number(dimension, "dimension", 1, MAX_SIZE)
     require_size(2 * dimension * (whole_number(depth, "depth", 0, MAX_LAYERS - 1) + 1), "This identity")
     return _gate(padded([Layer.identity(dimension)], depth), "x", Identity(dimension), bound=0, slope=1)
 
 
 def maximum(n_inputs: int = 2) -> Gate:
-    """The largest of `n_inputs` real numbers, at depth ⌈log2 n_inputs⌉."""
+    """The largest of `n_inputs` real numbers, at depth ⌈log2 n_inputs⌉.
+
+    Args:
+        n_inputs: How many numbers are compared.
+
+    Returns:
+        An exact gate.
+
+    Examples:
+        >>> approx.maximum(3)([[-1.0, 5.0, 2.0]]).tolist()
+        [5.0]
+    """
     return _gate(_tournament(n_inputs, 1), "max", Extreme(n_inputs, 1), bound=0, slope=1)
 
 
 def minimum(n_inputs: int = 2) -> Gate:
-    """The smallest of `n_inputs` real numbers, at depth ⌈log2 n_inputs⌉."""
+    """The smallest of `n_inputs` real numbers, at depth ⌈log2 n_inputs⌉.
+
+    Args:
+        n_inputs: How many numbers are compared.
+
+    Returns:
+        An exact gate.
+
+    Examples:
+        >>> approx.minimum(3)([[-1.0, 5.0, 2.0]]).tolist()
+        [-1.0]
+    """
     return _gate(_tournament(n_inputs, -1), "min", Extreme(n_inputs, -1), bound=0, slope=1)
 
 
 def square(tol: float) -> Gate:
-    """x² on [0, 1], within `tol` everywhere."""
+    """x² on [0, 1], within `tol` everywhere.
+
+    The square is computed by folding. For t in [0, w], put a = max(t - w/2, 0) and t' = t - 2a. Then t' lies
+    in [0, w/2] and t² = t'² + 2wa, so each layer of 7 weights quarters the error.
+
+    Args:
+        tol: The error allowed.
+
+    Returns:
+        A gate with a proved `error_bound` of at most `tol`.
+
+    Examples:
+        >>> approx.square(1e-6)([0.3]).round(5).tolist()
+        [0.09]
+    """
     # Lowering the chords by half their gap halves the error.
     pieces = pieces_for(2 * _spendable(tol, ROUNDING))
     error = chord_gap(pieces) / 2
@@ -80,7 +137,18 @@ def square(tol: float) -> Gate:
 
 
 def product(tol: float) -> Gate:
-    """xy on [-1, 1]², within `tol` everywhere."""
+    """xy on [-1, 1]², within `tol` everywhere, as a difference of two squares.
+
+    Args:
+        tol: The error allowed.
+
+    Returns:
+        A gate with a proved `error_bound` of at most `tol`.
+
+    Examples:
+        >>> approx.product(1e-6)([[0.3, -0.7]]).round(5).tolist()
+        [-0.21]
+    """
     pieces = pieces_for(_spendable(tol, ROUNDING))
     builder = Builder(Product.domain)
     x, y = builder.inputs
@@ -94,6 +162,17 @@ def polynomial(coefficients: ArrayLike, tol: float) -> Gate:
     It is summed as a Chebyshev series in y = 2x - 1 by Clenshaw's rule, b_k = c_k + 2y b_{k+1} - b_{k+2}. A
     gate's error then acts as a change of one c_k, so the errors add up and large coefficients that cancel
     cost nothing.
+
+    Args:
+        coefficients: c0, c1, ..., up to the degree 200.
+        tol: The error allowed.
+
+    Returns:
+        A gate with a proved `error_bound` of at most `tol`.
+
+    Examples:
+        >>> approx.polynomial([1, -2, 3], tol=1e-6)([0.5]).round(5).tolist()
+        [0.75]
     """
     series = _chebyshev(coefficients)
     rounding = ROUNDING * float(_partial_sums(np.abs(series)).sum())

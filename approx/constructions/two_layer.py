@@ -22,6 +22,21 @@ def two_layer(target: PiecewiseConstant, ramp: float) -> Construction:
 
     It has at most (2d + 2)s + 4dN nonzeros, and an L^p error of at most 2 C0 (d s ramp N^(1-d))^(1/p).
     `net.guarantee(p)` gives that bound for any p, with an allowance for the rounding of the weights.
+
+    Values on the faces are exact if `ramp` is a power of two. Otherwise they are off by about 2^-53 / ramp of
+    the jump, and the allowance is the factor 1 + 2d min(s, 2^d) 2^-53 / ramp.
+
+    Args:
+        target: A value for each cube of a grid.
+        ramp: τ, from 2^-53 to 1/(dN).
+
+    Returns:
+        The network, with two hidden layers and a proved guarantee in every norm.
+
+    Examples:
+        >>> net = approx.two_layer(approx.PiecewiseConstant([0.5, -1.0]), ramp=0.125)
+        >>> net([0.25, 0.4375, 0.75]).tolist()
+        [0.5, -0.25, -1.0]
     """
     if not isinstance(target, PiecewiseConstant):
         raise ValueError(

@@ -40,6 +40,23 @@ MAX_EXPONENT = 1e6
 class Distance:
     """An L^p distance and how it was obtained.
 
+    An interval can stay wide, or miss something, in these cases. `note` names most of them.
+
+    - A proof runs out of boxes above about four dimensions, or for a deeply folded network of several inputs.
+      The lower end is still good, and such a network's own `error_bound` is the better upper end.
+    - A ramp thinner than the spacing of floats holds no point to prove a lower end at, and makes the upper
+      end huge. `value` is then the estimate of `distance`.
+    - An error near 1e-15 of the network's own terms is enclosed, but not to 1%.
+    - Where a jump lies inside another function, as in `sin(floor(x))`, the values across the jump count too.
+    - At a pole the upper end is infinite. So it is where a formula has only a limit, as x / tan(x) has at 0:
+      leave that point out of the domain. The exceptions are u log u and sin(u) / u, times a bounded factor.
+    - Points where a formula has no real value are outside the claim. One that is met is refused.
+    - A formula with a function that `fit` does not know counts as a callable. So does a grid of more than
+      4,096 cubes or 64 different pieces.
+    - Along a thin oblique strip of a formula the value is good to a few percent, and the upper end stays wide.
+    - A steep network with too many linear pieces to trace has an infinite upper end. A large one is
+      searched for spikes only in part, and a spike that is a difference of units that fire widely can be missed.
+
     Attributes:
         value: The estimate.
         lower: With `upper`, an interval: certain if it is `proved`, and otherwise at 99.9%. In a `sampled`
@@ -47,9 +64,15 @@ class Distance:
         method: `proved` for the sup norm of a network against a formula, `quadrature` where the weights
             showed where every ramp lies, `sampled` where only values at points were seen, and `exact` where
             both functions are 0.
+        p: The exponent of the norm.
         note: What else the reader should know, or nothing.
         point: For p = ∞, where the largest gap was found, to the nearest floats. It may be None if the
             network was traced along chords.
+
+    Examples:
+        >>> error = approx.distance(approx.identity(), lambda x: x[:, 0] + 1, domain=(0, 4))
+        >>> round(float(error), 6), error.lower <= error.value <= error.upper
+        (2.0, True)
     """
 
     value: float
@@ -94,6 +117,9 @@ def distance(
         rtol: Points are added until the interval lies this close to the value, or their budget is spent.
         seed: The same seed gives the same numbers.
         dimension: d, needed only when no other argument gives it.
+
+    Returns:
+        The estimate, with its interval and its method.
 
     Examples:
         >>> x = sympy.Symbol("x")

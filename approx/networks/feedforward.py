@@ -80,10 +80,18 @@ class FeedForward:
         return sum(layer.nonzeros for layer in self.layers)
 
     def __call__(self, x: ArrayLike, offset: ArrayLike | None = None) -> Array:
-        """The values at points of shape (k, d): those of `layerwise`, by the fastest route.
+        """The values at some points: those of `layerwise`, by the fastest route.
 
-        With an `offset` of the same shape the points are x + offset, and the first layer is computed as
-        (W x + b) + W offset. That reaches points inside ramps far thinner than the spacing of floats.
+        A few points take one sparse product a layer. More take a compiled pass. After 4,096 points a large
+        network is pruned: each box of the unit cube runs only the units that vary on it.
+
+        Args:
+            x: Points of shape (k, d). In one dimension a flat list will do.
+            offset: With an array of the same shape the points are x + offset, and the first layer is computed
+                as (W x + b) + W offset. That reaches into ramps far thinner than the spacing of floats.
+
+        Returns:
+            Values of shape (k,), or (k, outputs) if there are several outputs.
         """
         if offset is None:
             return self._shaped(self._router(as_points(x, self.layers[0].n_inputs), None))
@@ -94,7 +102,18 @@ class FeedForward:
         return self._shaped(float_pass(self.layers, *self._with_offsets(x, offset)))
 
     def exact(self, x: ArrayLike | Sequence[Sequence[Fraction]]) -> NDArray[np.object_]:
-        """The values as `Fraction`s, with no rounding. Coordinates may be floats, integers or fractions."""
+        """The values with no rounding.
+
+        Args:
+            x: Points of shape (k, d), whose coordinates may be floats, integers or fractions.
+
+        Returns:
+            An array of `Fraction`s, shaped like `net(x)`.
+
+        Examples:
+            >>> approx.maximum().exact([[0.25, 0.125]]).tolist()
+            [Fraction(1, 4)]
+        """
         approximate = as_points(np.asarray(x, dtype=object), self.n_inputs)
         if not np.isfinite(approximate).all():
             raise ValueError("Exact arithmetic needs finite points; found NaN or infinity.")

@@ -56,10 +56,19 @@ def as_points(x: ArrayLike, d: int) -> Array:
 
 
 class Layer:
-    """The map `x -> weight @ x + bias`. `weight` has shape (outputs, inputs) and may be dense or sparse.
+    """The map `x -> weight @ x + bias`.
 
     A layer copies its arguments and never changes afterwards: writing to its arrays raises an error.
     To alter a weight, build a new layer from `layer.weight.copy()`.
+
+    Args:
+        weight: A dense or sparse matrix of shape (outputs, inputs).
+        bias: A number for each output, by default 0.
+
+    Examples:
+        >>> layer = approx.Layer([[1, 0], [0, -2]], [0, 3])
+        >>> layer.n_inputs, layer.n_outputs, layer.nonzeros
+        (2, 2, 3)
     """
 
     def __init__(self, weight: ArrayLike | sparse.sparray, bias: ArrayLike | None = None) -> None:

@@ -30,9 +30,17 @@ MAX_ENCLOSED_PIECES = 256
 class GridTarget(Target):
     """A function on [0, 1]^d that is 0 outside its cells. Axis i of the grid is coordinate i.
 
+    The faces are the floats nearest to k/N. A face belongs to the cube above it, and x_i = 1 to the last
+    cube. Only the s cubes of the support are stored, so N may be huge.
+
     Attributes:
         n_cells: N, the number of cubes along each axis.
         cells: The indices of the s cubes of the support, shape (s, d), in lexicographic order.
+
+    Examples:
+        >>> target = approx.PiecewiseConstant([[0, 2], [0, 0]])
+        >>> target.n_cells, target.sparsity, target.cells.tolist()
+        (2, 1, [[0, 1]])
     """
 
     n_cells: int
@@ -127,10 +135,17 @@ def require_grid(target: object) -> None:
 
 
 class PiecewiseConstant(GridTarget):
-    """One value on each cube, from an array of shape `(N,) * d`. Only the nonzero cells are stored.
+    """One value on each cube of a grid. Only the nonzero cells are stored.
+
+    Args:
+        values: An array of shape `(N,) * d`, whose axis i is coordinate i.
 
     Attributes:
         values: The value on each of `cells`, shape (s,).
+
+    Examples:
+        >>> approx.PiecewiseConstant([[0, 2], [0, 0]])([[0.25, 0.75], [0.75, 0.25]]).tolist()
+        [2.0, 0.0]
     """
 
     values: Array
@@ -159,7 +174,20 @@ class PiecewiseConstant(GridTarget):
     def from_cells(
         cls, n_cells: int, cells: Mapping[Cell, float], *, dimension: int | None = None
     ) -> PiecewiseConstant:
-        """The target with these values by cell, such as {(1, 4): -1.0}, and 0 on the other cubes."""
+        """The target with these values, and 0 on the other cubes.
+
+        Args:
+            n_cells: N, the number of cubes along each axis.
+            cells: A value for each cube, by its indices counted from 0.
+            dimension: d, needed only if `cells` is empty.
+
+        Returns:
+            The target.
+
+        Examples:
+            >>> approx.PiecewiseConstant.from_cells(10**6, {(1, 4): -1.0})
+            PiecewiseConstant(d=2, N=1000000, s=1)
+        """
         N = whole_number(n_cells, "N", 1, MAX_SIDE)
         indices = cell_indices(cells, N, dimension)
         values = real_array(list(cells.values()), "The values of cells")
@@ -207,8 +235,18 @@ class PiecewiseSmooth(GridTarget):
     shape (k, d) to k values. Pieces take global coordinates. For one function `f` on a whole N × N grid,
     with jumps only on its faces, pass `dict.fromkeys(np.ndindex(N, N), f)`.
 
+    Args:
+        n_cells: N, the number of cubes along each axis.
+        pieces: A piece for each cube, by its indices counted from 0.
+        dimension: d, needed only if `pieces` is empty.
+
     Attributes:
         pieces: The piece on each of `cells`, as it was given.
+
+    Examples:
+        >>> x1, x2 = sympy.symbols("x1 x2")
+        >>> approx.PiecewiseSmooth(2, {(0, 1): x1 * x2})([[0.25, 0.5], [0.75, 0.5]]).tolist()
+        [0.125, 0.0]
     """
 
     def __init__(

@@ -103,7 +103,20 @@ class Target(ABC):
         return [self._in_coordinates(formula, "The formula") for formula in given]
 
     def value_range(self, low: Array, high: Array) -> Range | None:
-        """Proved bounds on each output between two corners in the domain, or None if none are known."""
+        """Proved bounds on each output in a box, by interval arithmetic.
+
+        Args:
+            low: The box's lowest corner, shape (d,).
+            high: Its highest corner.
+
+        Returns:
+            A lower and an upper bound for each output, or None if none are known.
+
+        Examples:
+            >>> target = approx.as_target(sympy.Symbol("x") ** 2, (-1, 3))
+            >>> np.round(target.value_range(target.box.low, target.box.high), 6).ravel().tolist()[1]
+            9.0
+        """
         if (formulas := self.expressions()) is None:
             return None
         from approx.targets.intervals import formulas_range

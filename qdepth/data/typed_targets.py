@@ -1,4 +1,4 @@
-"""A target from a typed formula and the ranges of its variables (docs/compiler.md)."""
+"""A target from a typed formula and the ranges of its variables (docs/approximation.md)."""
 
 import re
 from collections.abc import Sequence

@@ -80,6 +80,8 @@ def box_gates(target: BoxesTarget, tol: float, p: float = 2) -> Construction:
 
     It equals the target but for a ramp just outside each face. Of its weights, k(2d + 1) depend on the boxes.
 
+    A box's unit is max(1 - distance / ramp, 0). It is wrong only in a shell, whose volume gives the bound.
+
     Args:
         target: The boxes.
         tol: The L^p error allowed. It sets the width of the ramps.

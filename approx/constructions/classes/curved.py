@@ -40,6 +40,8 @@ def curved_pieces(
     A boundary h = 0 must be found to within tol^p. To cost no more than the pieces, h is expanded to the
     order rp, or to 12 if that is less.
 
+    Each piece and each h goes through `fixed_depth`, and a ramp in h switches between the pieces.
+
     Args:
         target: A `sympy.Piecewise` whose conditions are inequalities, joined by & and |, and whose last is
             True. Each case, and both sides of each inequality, must be smooth on the whole box.

@@ -34,6 +34,8 @@ def sparse_expansion(target: TargetLike, tol: float, *, domain: Domain | None = 
 
     The number of variables does not matter. For an expansion in sines, use `approx.fit`.
 
+    A monomial is the product of its two halves, and equal halves are built once.
+
     Args:
         target: A sympy polynomial that is written as a sum of monomials, or a target that has one.
         tol: The error allowed at every point.

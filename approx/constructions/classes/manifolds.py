@@ -93,6 +93,13 @@ class ManifoldNetwork(ReluNetwork):
         error_bound: A proved bound on its error at every point of the manifold, and of a tube around it.
         tube: How far each coordinate may lie from that of a point of the manifold.
         slope: The function changes by at most this times the largest change of a coordinate, in the tube.
+
+    Examples:
+        >>> t, x1, x2 = sympy.symbols("t x1 x2")
+        >>> parabola = approx.ManifoldTarget(x1 + x2, [t, t**2], {t: (0, 1)})
+        >>> net = approx.on_manifold(parabola, smoothness=2, tol=0.01)
+        >>> net.n_inputs, net.error_bound <= 0.01
+        (2, True)
     """
 
     manifold: ManifoldTarget
@@ -104,6 +111,9 @@ class ManifoldNetwork(ReluNetwork):
         """The network as a function of the parameters, which `lp_error` and `falsify` can test.
 
         It runs behind a network for the embedding, whose error adds at most a fifth to the bound.
+
+        Returns:
+            A construction whose target is `manifold`, with a proved bound on its sup error.
         """
         allowed = min(self.tube, self.error_bound / (5 * self.slope + TINY))
         embedding = interpolant(_expanded_embedding(self.manifold), allowed)
@@ -117,6 +127,9 @@ def on_manifold(target: ManifoldTarget, smoothness: float, tol: float) -> Manifo
 
     Its depth is 2 + ⌈log2 c⌉, where c colours tell touching boxes of the cover apart. That is 3 or 4 for a
     gently bent curve or sheet, and may be more where it crosses itself or its parameters crowd together.
+
+    Small boxes cover the manifold. Each has a unit that holds the function's tangent plane and vanishes just
+    outside the box, and the network takes their maximum.
 
     Args:
         target: The function and the manifold. The function must be smooth on a box around the manifold.

@@ -70,6 +70,8 @@ class RadialTarget(Target):
 def radial(target: RadialTarget, smoothness: float, tol: float) -> Construction:
     """A network of size tol^(-1/r), plus a smaller power of 1/tol for each input. Its depth depends on r.
 
+    Squares of fixed depth are summed, and feed `fixed_depth` in one variable.
+
     Args:
         target: The radial function.
         smoothness: r. The profile's derivatives up to the order ⌈r⌉ must be bounded.

@@ -33,6 +33,19 @@ def fit(
     A formula is compiled, and the network's `error_bound` is proved for the stored weights, with rounding.
     For any other target the error is measured. `net.guarantee().method` says which.
 
+    A formula's case need have a value only where it applies, but its parts must be bounded there. A power
+    with a varying exponent needs a positive base. An argument may leave the domain of a root by 1e-13 of its
+    size, as sin(πx) may at 1; the bound then holds wherever the formula is real. For a finite p, the sup
+    error away from jumps is kept below tol / volume^(1/p).
+
+    A callable of one variable gets the compiler's gates. Its error is measured at 2^18 even steps and more in
+    each cell, so a narrower feature can be missed. A table's is measured at every row.
+
+    A grid of constants loses its smallest cubes while `tol` allows. For smooth pieces, a search keeps the
+    look-up of Theorem 3's network, and chooses the cells, the monomials and the accuracy of each product. Up
+    to 64 cubes with formulas are also compiled one by one. A jump or a pole inside a cube is refused. So is a
+    jump across a face in the sup norm, where each axis with several cells triples the size.
+
     Args:
         target: A sympy formula or a list of them, a grid, a `TableTarget`, another `Target`, or a callable on
             points of shape (k, d). A callable of several variables must live on the unit cube.
