@@ -28,7 +28,24 @@ def _means(values: NDArray) -> NDArray:
 
 
 def band(ax: Axes, sizes: ArrayLike, errors: ArrayLike, label: str | None = None, **style: Any) -> Line2D:
-    """The mean of `errors`, shape (seeds, sizes), with its 95% t interval. One row gets no band."""
+    """Draw the mean error with its 95% t interval. One row of errors gets no band.
+
+    Args:
+        ax: The matplotlib axes to draw on.
+        sizes: Shape (sizes,).
+        errors: Shape (seeds, sizes).
+        label: For the legend.
+        style: Further options of `Axes.plot`.
+
+    Returns:
+        The line of the means.
+
+    Examples:
+        >>> from matplotlib.figure import Figure
+        >>> ax = Figure().subplots()
+        >>> band(ax, [10, 100], [[3, 1], [5, 2]]).get_ydata().tolist()
+        [4.0, 1.5]
+    """
     x, values = _rising(sizes, errors)
     seeds, mean = len(values), _means(values)
     marker = MARKERS[sum(line.get_marker() != "None" for line in ax.lines) % len(MARKERS)]
@@ -54,7 +71,26 @@ def slope(
     color: Any = None,
     log_power: float = 0,
 ) -> Line2D:
-    """A dashed sizes^exponent log(sizes)^log_power, at the level of the later half of the data."""
+    """A dashed sizes^exponent log(sizes)^log_power, at the level of the later half of the data.
+
+    Args:
+        ax: The matplotlib axes to draw on.
+        sizes: Shape (sizes,).
+        errors: Shape (seeds, sizes).
+        exponent: The power of the size.
+        label: For the legend. By default it gives the exponent.
+        color: Of the line. By default it is grey.
+        log_power: The power of the logarithm.
+
+    Returns:
+        The dashed line.
+
+    Examples:
+        >>> from matplotlib.figure import Figure
+        >>> ax = Figure().subplots()
+        >>> slope(ax, [4, 16], [9, 1], exponent=-0.5).get_ydata().tolist()
+        [2.0, 1.0]
+    """
     x, values = _rising(sizes, errors)
     shape = x**exponent * np.log(x) ** log_power
     level = np.nanmedian((_means(values) / shape)[len(x) // 2 :])
@@ -63,12 +99,37 @@ def slope(
 
 
 def literal(text: str) -> str:
-    """A user's text as a label that prints as itself. A lone letter is a symbol, and is set as one."""
+    """A user's text as a label that prints as itself. A lone letter is a symbol, and is set as one.
+
+    Args:
+        text: Any text, which may hold dollar signs.
+
+    Returns:
+        The label to give to matplotlib.
+
+    Examples:
+        >>> literal("m"), literal("loss")
+        ('$m$', 'loss')
+    """
     return f"${text}$" if len(text) == 1 and text.isascii() and text.isalpha() else text.replace("$", r"\$")
 
 
 def loglog(ax: Axes, xlabel: str, ylabel: str) -> None:
-    """Set logarithmic scales, labels and the legend. Call it after drawing."""
+    """Set logarithmic scales, labels and the legend. Call it after drawing.
+
+    Args:
+        ax: The matplotlib axes to draw on.
+        xlabel: The label of the horizontal axis.
+        ylabel: The label of the vertical axis.
+
+    Examples:
+        >>> from matplotlib.figure import Figure
+        >>> ax = Figure().subplots()
+        >>> line = band(ax, [10, 100], [3, 1])
+        >>> loglog(ax, "$m$", "error")
+        >>> ax.get_xscale()
+        'log'
+    """
     from matplotlib.ticker import LogFormatterSciNotation, LogLocator, NullFormatter
 
     ax.set(xscale="log", yscale="log", xlabel=xlabel, ylabel=ylabel)

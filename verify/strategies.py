@@ -40,7 +40,23 @@ _HEIGHTS = st.builds(
 
 
 def as_strategy(choice: Choice[T]) -> st.SearchStrategy[T]:
-    """A strategy as it is, or the strategy that always gives this value."""
+    """A strategy as it is, or the strategy that always gives this value.
+
+    Args:
+        choice: A value or a strategy.
+
+    Returns:
+        A strategy for the value or values.
+
+    Examples:
+        >>> from hypothesis import given, settings
+        >>> @settings(max_examples=1)
+        ... @given(as_strategy(3))
+        ... def show(drawn):
+        ...     print(drawn)
+        >>> show()
+        3
+    """
     return choice if isinstance(choice, st.SearchStrategy) else st.just(choice)
 
 
@@ -52,7 +68,26 @@ def piecewise_constant(
     sparsity: Choice[int] | None = None,
     values: Choice[float] = _HEIGHTS,
 ) -> approx.PiecewiseConstant:
-    """Step functions on `sparsity` of the `n_cells`^d cubes. Values run from 0.001 to 9000 in size."""
+    """Step functions on `sparsity` of the `n_cells`^d cubes. Values run from 0.001 to 9000 in size.
+
+    Args:
+        d: The dimension.
+        n_cells: The cells along each axis.
+        sparsity: The cells on which the target is not zero. By default, up to 8.
+        values: The value on each of those cells.
+
+    Returns:
+        A strategy for `approx.PiecewiseConstant` targets.
+
+    Examples:
+        >>> from hypothesis import given, settings
+        >>> @settings(max_examples=1)
+        ... @given(piecewise_constant(d=2))
+        ... def show(drawn):
+        ...     print(drawn.dimension)
+        >>> show()
+        2
+    """
     N, cells = draw(_supports(d, n_cells, sparsity))
     return approx.PiecewiseConstant.from_cells(N, {cell: draw(as_strategy(values)) for cell in cells})
 
@@ -64,7 +99,25 @@ def piecewise_smooth(
     n_cells: Choice[int] = st.integers(1, 4),  # noqa: B008
     sparsity: Choice[int] | None = None,
 ) -> approx.PiecewiseSmooth:
-    """Targets whose pieces are short sums of powers and waves, as sympy expressions."""
+    """Targets whose pieces are short sums of powers and waves, as sympy expressions.
+
+    Args:
+        d: The dimension.
+        n_cells: The cells along each axis.
+        sparsity: The cells on which the target is not zero. By default, up to 8.
+
+    Returns:
+        A strategy for `approx.PiecewiseSmooth` targets.
+
+    Examples:
+        >>> from hypothesis import given, settings
+        >>> @settings(max_examples=1)
+        ... @given(piecewise_smooth(n_cells=3))
+        ... def show(drawn):
+        ...     print(drawn.n_cells)
+        >>> show()
+        3
+    """
     N, cells = draw(_supports(d, n_cells, sparsity))
     pieces = _sums_of_waves(len(cells[0]))
     return approx.PiecewiseSmooth(N, {cell: draw(pieces) for cell in cells})
@@ -72,7 +125,23 @@ def piecewise_smooth(
 
 @st.composite
 def boxes(draw: st.DrawFn, d: Choice[int] = st.integers(1, 2)) -> approx.Box:  # noqa: B008
-    """Boxes with sides from 1/4 to 5, on both sides of 0. They shrink towards the unit cube."""
+    """Boxes with sides from 1/4 to 5, on both sides of 0. They shrink towards the unit cube.
+
+    Args:
+        d: The dimension.
+
+    Returns:
+        A strategy for `approx.Box` domains.
+
+    Examples:
+        >>> from hypothesis import given, settings
+        >>> @settings(max_examples=1)
+        ... @given(boxes(d=2))
+        ... def show(drawn):
+        ...     print(drawn.sides.tolist())
+        >>> show()
+        [1.0, 1.0]
+    """
     dimension = whole_number(draw(as_strategy(d)), "d", 1, MAX_DIMENSION)
     lows = [draw(st.sampled_from([0.0, -1.0, 1.0, -3.0, 0.3])) for _ in range(dimension)]
     return approx.Box.of([(low, low + draw(st.sampled_from([1.0, 2.0, 0.25, 5.0]))) for low in lows])
@@ -80,7 +149,23 @@ def boxes(draw: st.DrawFn, d: Choice[int] = st.integers(1, 2)) -> approx.Box:  #
 
 @st.composite
 def formulas(draw: st.DrawFn, domain: Choice[Domain] | None = None) -> approx.Target:
-    """Smooth targets on `domain`, or on any of `boxes()`: short sums of powers and waves, in sympy."""
+    """Smooth targets on `domain`, or on any of `boxes()`: short sums of powers and waves, in sympy.
+
+    Args:
+        domain: A box, or the two ends of each axis.
+
+    Returns:
+        A strategy for targets.
+
+    Examples:
+        >>> from hypothesis import given, settings
+        >>> @settings(max_examples=1)
+        ... @given(formulas([(0, 3)]))
+        ... def show(drawn):
+        ...     print(drawn.dimension)
+        >>> show()
+        1
+    """
     domains: st.SearchStrategy[Domain] = boxes() if domain is None else as_strategy(domain)
     box = approx.Box.of(draw(domains))
     # The formula is in x1, x2, ..., whatever the domain calls its axes.
@@ -93,7 +178,24 @@ def sums_of_boxes(
     d: Choice[int] = st.integers(1, 3),  # noqa: B008
     count: Choice[int] = st.integers(1, 4),  # noqa: B008
 ) -> approx.BoxesTarget:
-    """Targets for `approx.box_gates`: `count` boxes that may overlap, touch, or reach the domain's edge."""
+    """Targets for `approx.box_gates`: `count` boxes that may overlap, touch, or reach the domain's edge.
+
+    Args:
+        d: The dimension.
+        count: How many boxes.
+
+    Returns:
+        A strategy for `approx.BoxesTarget` targets.
+
+    Examples:
+        >>> from hypothesis import given, settings
+        >>> @settings(max_examples=1)
+        ... @given(sums_of_boxes(d=2, count=1))
+        ... def show(drawn):
+        ...     print(drawn.dimension)
+        >>> show()
+        2
+    """
     domain = draw(boxes(d))
     k = whole_number(draw(as_strategy(count)), "count", 1, MAX_SPARSITY)
     side = st.lists(st.integers(0, 21), min_size=2, max_size=2, unique=True).map(sorted)
@@ -104,7 +206,23 @@ def sums_of_boxes(
 
 @st.composite
 def gentle_formulas(draw: st.DrawFn, d: Choice[int] = st.integers(1, 2)) -> approx.Target:  # noqa: B008
-    """Targets for `approx.yarotsky` and `approx.fixed_depth`, whose small derivatives keep a grid small."""
+    """Targets for `approx.yarotsky` and `approx.fixed_depth`, whose small derivatives keep a grid small.
+
+    Args:
+        d: The dimension.
+
+    Returns:
+        A strategy for targets.
+
+    Examples:
+        >>> from hypothesis import given, settings
+        >>> @settings(max_examples=1)
+        ... @given(gentle_formulas(d=2))
+        ... def show(drawn):
+        ...     print(drawn.dimension)
+        >>> show()
+        2
+    """
     box = draw(boxes(d))
     scaled = [x / sympy.Rational(side) for x, side in zip(coordinates(box.dimension), box.sides, strict=True)]
     return approx.as_target(draw(_gentle(scaled)), box)
@@ -112,7 +230,23 @@ def gentle_formulas(draw: st.DrawFn, d: Choice[int] = st.integers(1, 2)) -> appr
 
 @st.composite
 def curved_pieces(draw: st.DrawFn, d: Choice[int] = 2) -> approx.Target:
-    """Targets for `approx.curved_pieces` on the unit cube: two cases, parted by a wave, a sphere or both."""
+    """Targets for `approx.curved_pieces` on the unit cube: two cases, parted by a wave, a sphere or both.
+
+    Args:
+        d: The dimension, at least 2.
+
+    Returns:
+        A strategy for targets.
+
+    Examples:
+        >>> from hypothesis import given, settings
+        >>> @settings(max_examples=1)
+        ... @given(curved_pieces())
+        ... def show(drawn):
+        ...     print(drawn.dimension)
+        >>> show()
+        2
+    """
     x = coordinates(whole_number(draw(as_strategy(d)), "d", 2, MAX_DIMENSION))
     wave = x[-1] > sympy.sin(draw(st.integers(1, 4)) * x[0]) / 4 + sympy.Rational(1, 2)
     ball = sympy.Add(*(axis**2 for axis in x)) <= sympy.Rational(draw(st.integers(1, 4)), 5)
@@ -123,7 +257,23 @@ def curved_pieces(draw: st.DrawFn, d: Choice[int] = 2) -> approx.Target:
 
 @st.composite
 def radial(draw: st.DrawFn, d: Choice[int] = st.integers(1, 4)) -> approx.RadialTarget:  # noqa: B008
-    """Targets for `approx.radial`, on any of `boxes()`."""
+    """Targets for `approx.radial`, on any of `boxes()`.
+
+    Args:
+        d: The dimension.
+
+    Returns:
+        A strategy for `approx.RadialTarget` targets.
+
+    Examples:
+        >>> from hypothesis import given, settings
+        >>> @settings(max_examples=1)
+        ... @given(radial(d=3))
+        ... def show(drawn):
+        ...     print(drawn.dimension)
+        >>> show()
+        3
+    """
     box = draw(boxes(d))
     furthest = math.ceil(np.maximum(box.low**2, box.high**2).sum())
     return approx.RadialTarget(draw(_gentle([sympy.Symbol("t") / furthest])), box)
@@ -131,7 +281,23 @@ def radial(draw: st.DrawFn, d: Choice[int] = st.integers(1, 4)) -> approx.Radial
 
 @st.composite
 def sparse_expansions(draw: st.DrawFn, d: Choice[int] = st.integers(1, 4)) -> approx.Target:  # noqa: B008
-    """Targets for `approx.sparse_expansion`: up to four monomials of degree up to 5, on any of `boxes()`."""
+    """Targets for `approx.sparse_expansion`: up to four monomials of degree up to 5, on any of `boxes()`.
+
+    Args:
+        d: The dimension.
+
+    Returns:
+        A strategy for targets.
+
+    Examples:
+        >>> from hypothesis import given, settings
+        >>> @settings(max_examples=1)
+        ... @given(sparse_expansions(d=4))
+        ... def show(drawn):
+        ...     print(drawn.dimension)
+        >>> show()
+        4
+    """
     box = draw(boxes(d))
     monomials = st.lists(st.sampled_from(coordinates(box.dimension)), max_size=5)
     terms = draw(st.lists(st.tuples(st.sampled_from([1, -1, 3, 0.1]), monomials), min_size=1, max_size=4))
@@ -140,7 +306,23 @@ def sparse_expansions(draw: st.DrawFn, d: Choice[int] = st.integers(1, 4)) -> ap
 
 @st.composite
 def on_manifolds(draw: st.DrawFn, d: Choice[int] = st.integers(1, 2)) -> approx.ManifoldTarget:  # noqa: B008
-    """Targets for `approx.on_manifold`: curves that close or cross themselves, and graphs in dimension d."""
+    """Targets for `approx.on_manifold`: curves that close or cross themselves, and graphs in dimension d.
+
+    Args:
+        d: The dimension of the manifold, from 1 to 3.
+
+    Returns:
+        A strategy for `approx.ManifoldTarget` targets.
+
+    Examples:
+        >>> from hypothesis import given, settings
+        >>> @settings(max_examples=1)
+        ... @given(on_manifolds(d=1))
+        ... def show(drawn):
+        ...     print(drawn.dimension)
+        >>> show()
+        1
+    """
     u = coordinates(whole_number(draw(as_strategy(d)), "d", 1, 3))
     if len(u) == 1:
         # A circle, a figure of eight, or a knotted loop; in the plane, or wound up as a helix.
@@ -176,6 +358,22 @@ def ramps(target: approx.Target) -> st.SearchStrategy[float]:
 
     Off a grid, the least gap between the target's faces stands for 1/N.
     Powers of two make a network exact on the faces and other widths do not, so both are drawn.
+
+    Args:
+        target: The target whose faces the ramps must fit between.
+
+    Returns:
+        A strategy for widths.
+
+    Examples:
+        >>> from hypothesis import given, settings
+        >>> target = approx.PiecewiseConstant.from_cells(4, {(1, 2): 1.0})
+        >>> @settings(max_examples=1)
+        ... @given(ramps(target))
+        ... def show(drawn):
+        ...     print(drawn)
+        >>> show()
+        0.01
     """
     if isinstance(target, approx.GridTarget):
         widest = 1 / (target.dimension * target.n_cells)
@@ -187,19 +385,61 @@ def ramps(target: approx.Target) -> st.SearchStrategy[float]:
 
 
 def norms() -> st.SearchStrategy[float]:
-    """Exponents p of finite L^p norms, whole and fractional."""
+    """Exponents p of finite L^p norms, whole and fractional.
+
+    Returns:
+        A strategy for exponents.
+
+    Examples:
+        >>> from hypothesis import given, settings
+        >>> @settings(max_examples=1)
+        ... @given(norms())
+        ... def show(drawn):
+        ...     print(drawn)
+        >>> show()
+        1.0
+    """
     return st.sampled_from([1.0, 2.0, 3.0, 4.0, 1.5, 1.1, 2.5, 8.0])
 
 
 def smoothness() -> st.SearchStrategy[float]:
-    """Orders r of smoothness, whole and fractional, on both sides of 1 and of 2."""
+    """Orders r of smoothness, whole and fractional, on both sides of 1 and of 2.
+
+    Returns:
+        A strategy for orders.
+
+    Examples:
+        >>> from hypothesis import given, settings
+        >>> @settings(max_examples=1)
+        ... @given(smoothness())
+        ... def show(drawn):
+        ...     print(drawn)
+        >>> show()
+        1.0
+    """
     return st.sampled_from([1.0, 2.0, 3.0, 4.0, 0.5, 1.5, 2.5])
 
 
 def points(target: approx.GridTarget, ramp: float, pieces: int = 1) -> st.SearchStrategy[NDArray[np.float64]]:
     """Arrays (k, d) of points on the support's faces, one float to either side, in ramps, and between.
 
-    With `pieces`, each cube is cut that many times along each axis, as in Theorem 3.
+    Args:
+        target: A target on a grid.
+        ramp: The width of the ramps.
+        pieces: Each cube is cut this many times along each axis, as in Theorem 3.
+
+    Returns:
+        A strategy for arrays of up to 16 points.
+
+    Examples:
+        >>> from hypothesis import given, settings
+        >>> target = approx.PiecewiseConstant.from_cells(4, {(1, 2): 1.0})
+        >>> @settings(max_examples=1)
+        ... @given(points(target, ramp=0.01))
+        ... def show(drawn):
+        ...     print(drawn.tolist())
+        >>> show()
+        [[0.25, 0.5]]
     """
     require_grid(target)
     lines = target.n_cells * pieces

@@ -1,19 +1,4 @@
-"""What a `holds` is worth: would the same measurements have refuted a stronger statement?
-
-To sharpen a symbol x by an amount a is to divide the bound by x^a, or by (1/x)^a where x lies below 1.
-A lower bound is multiplied instead.
-`sharpen` does that to each symbol in turn and judges the same measurements again.
-
-A verdict can be judged again if it carries `evidence`:
-
-- `judge` tests every symbol that varies. Where there is no unknown constant, it tests the fixed ones too.
-- `RateCheck.against` tests the size.
-- `fit_rate(...).verdict(exponent)` tests the one symbol to which the statement gives that exponent.
-- `at_most` and `mean_at_most` see only numbers. They give the slack, and test the symbols only of a
-  statement whose values were all put in with `subs`, and which equals their bound.
-
-A verdict that is built anew keeps no evidence. To change its sentence, use `Verdict.reworded`.
-"""
+"""What a `holds` is worth: would the same measurements have refuted a stronger statement?"""
 
 from __future__ import annotations
 
@@ -48,6 +33,12 @@ class Sharpening:
         caught_at: The smallest sharpening that was refuted, or None. Above 2, the power is slack.
         slack: The bound over the measurement where they are closest. None if only a rate was judged.
         reason: The same, as a sentence.
+
+    Examples:
+        >>> claim = bounds.parse("C/m")
+        >>> runs = {"m": [10, 100, 1000], "error": [1, 0.1, 0.01]}
+        >>> sharpen(claim, verify.judge(claim, runs, deterministic=True).verdict)["m"].reason
+        'A power of m that is sharper by 0.02 is refuted.'
     """
 
     symbol: str
@@ -59,6 +50,17 @@ class Sharpening:
 
 def sharpen(statement: Bound, verdict: Verdict, level: float = CATCH_LEVEL) -> dict[str, Sharpening]:
     """Sharpen the power of each symbol in turn, and judge the verdict's measurements again.
+
+    To sharpen a symbol x by an amount a is to divide the bound by x^a, or by (1/x)^a where x lies below 1.
+    A lower bound is multiplied instead. A symbol is tested if a sharpening by 2 or less is refuted.
+
+    - `judge` tests every symbol that varies. Where there is no unknown constant, it tests the fixed ones too.
+    - `RateCheck.against` tests the size.
+    - `fit_rate(...).verdict(exponent)` tests the one symbol to which the statement gives that exponent.
+    - `at_most` and `mean_at_most` see only numbers. They give the slack, and test the symbols only of a
+      statement whose values were all put in with `subs`, and which equals their bound.
+
+    A verdict that is built anew keeps no evidence. To change its sentence, use `Verdict.reworded`.
 
     Args:
         statement: What the verdict is about.

@@ -39,6 +39,11 @@ class Verdict(str):
         p_value: The chance of evidence this bad if the claim is true. None when nothing is random.
         attained: For a rate, whether the measured slope agrees with the predicted one.
         evidence: What `verify.sharpen` judges again, or None if the verdict keeps no measurements.
+
+    Examples:
+        >>> verdict = Verdict("holds", "The gap is 0.")
+        >>> verdict == "holds", verdict.reason
+        (True, 'The gap is 0.')
     """
 
     reason: str
@@ -69,7 +74,19 @@ class Verdict(str):
 
 
 def check(holds: bool, reason: str) -> Verdict:
-    """The verdict on a claim that was decided by computation, with no chance in it."""
+    """The verdict on a claim that was decided by computation, with no chance in it.
+
+    Args:
+        holds: Whether the claim is true.
+        reason: The numbers behind that, as a sentence.
+
+    Returns:
+        `holds` or `violated`.
+
+    Examples:
+        >>> print(check(2**10 > 1000, "2^10 is 1024."))
+        holds
+    """
     return Verdict("holds" if holds else "violated", reason)
 
 

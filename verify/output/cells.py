@@ -17,7 +17,16 @@ DIGITS = 4
 
 @dataclass(frozen=True)
 class Formula:
-    """Maths: `latex` where it can be typeset, and `text` in the terminal, CSV and JSON."""
+    """Maths in a table's cell or heading.
+
+    Attributes:
+        latex: What is typeset, without dollar signs.
+        text: What the terminal, CSV and JSON show.
+
+    Examples:
+        >>> verify.Table("rates", ["rate"], [[Formula("m^{-1}", "1/m")]]).csv().split()
+        ['rate', '1/m']
+    """
 
     latex: str
     text: str
@@ -25,7 +34,17 @@ class Formula:
 
 @dataclass(frozen=True)
 class Interval:
-    """An interval, with the estimate that it surrounds if there is one."""
+    """An interval, with the estimate that it surrounds if there is one.
+
+    Attributes:
+        low: The lower end.
+        high: The upper end.
+        centre: The estimate, or None.
+
+    Examples:
+        >>> verify.Table("fits", ["slope"], [[Interval(1.9, 2.1, 2.0)]]).markdown().splitlines()[-1]
+        '| 2 [1.9, 2.1] |'
+    """
 
     low: float
     high: float

@@ -35,13 +35,17 @@ STYLE: dict[Any, Any] = {
 
 @dataclass(frozen=True)
 class Figure:
-    """A drawing that is made when it is saved.
+    """A drawing that is made when it is saved, in colour-blind-safe colours and fonts that publishers accept.
 
     Attributes:
         name: Names its files in a report.
         caption: Plain text, with maths between dollar signs.
         draw: Draws on an empty matplotlib figure.
         size: Width and height in inches.
+
+    Examples:
+        >>> figure = Figure("line", "The line $y = x$.", lambda canvas: canvas.subplots().plot([0, 1]))
+        >>> figure.save("line.svg")
     """
 
     name: str

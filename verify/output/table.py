@@ -25,12 +25,21 @@ class Table:
     """Rows of cells under named columns.
 
     A cell is text, a number, None, a `Formula`, an `Interval` or `Latex`. Text stays text in every format.
-    CSV and JSON keep every digit; the other formats round to four.
+    CSV and JSON keep every digit; the other formats round to four. In CSV, text that a spreadsheet
+    would run gets a leading apostrophe.
 
     Attributes:
         name: Names its files in a report.
+        columns: The headings.
+        rows: A cell for each column in each row.
         caption: Plain text, with maths between dollar signs.
         keys: How many leading columns identify a row. LaTeX repeats them if it must split the table.
+
+    Examples:
+        >>> print(Table("errors", ["m", "error"], [[100, 1 / 3]]).markdown(), end="")
+        | m | error |
+        | --: | --: |
+        | 100 | 0.3333 |
     """
 
     name: str
@@ -122,7 +131,11 @@ class Table:
         return render("table_page.html", table=self)
 
     def latex(self) -> str:
-        """A fragment for \\input that needs only booktabs and amsmath, and fits an article's text width."""
+        r"""A fragment for \input that needs only booktabs and amsmath, and fits an article's text width.
+
+        To fit, it shrinks the type, wraps text, and if need be carries columns over to a second block.
+        A character that LaTeX's standard fonts lack prints as its code point.
+        """
         from verify.output.latex_table import latex_table
 
         return latex_table(self.columns, self.rows, self._numeric(), self.caption, self.keys)

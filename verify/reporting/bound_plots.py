@@ -25,10 +25,23 @@ LINE_STYLES = ("-", "--", "-.", ":")
 def plot_bounds(
     drawn: Bound | str | Sequence[Bound | str], against: str, low: float, high: float, /, **values: Any
 ) -> Figure:
-    """The bounds as `against` runs from `low` to `high`. Each is drawn only where its conditions hold.
+    """Plot bounds against one symbol. Each is drawn only where its conditions hold.
 
-    An axis that spans more than a factor of 20 is logarithmic. Each value goes to the bounds that
-    have its symbol.
+    An axis that spans more than a factor of 20 is logarithmic.
+
+    Args:
+        drawn: Bounds, catalogue names or formulas.
+        against: The symbol on the horizontal axis.
+        low: Where that axis starts.
+        high: Where it ends.
+        values: Values of the other symbols. Each goes to the bounds that have its symbol.
+
+    Returns:
+        The figure, which `save` writes to a file.
+
+    Examples:
+        >>> plot_bounds(["sqrt(d/m)", "d/m"], "m", 10, 1000, d=4).caption
+        'Bounds against m at d = 4.'
     """
     listed = [drawn] if isinstance(drawn, Bound | str) else drawn
     found = [bounds.find(bound) if isinstance(bound, str) else bound for bound in listed]

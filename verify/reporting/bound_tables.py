@@ -45,6 +45,11 @@ class RateEntry:
         assume: Inequalities that decide signs, or that constrain the balanced symbols.
         measured: Given a point of the grid, the sizes and the errors of shape (seeds, sizes), or None.
         measured_by: Names in the grid on which the measurements depend, even if the bound does not.
+
+    Examples:
+        >>> entry = RateEntry("m^(-r/2)", label="ours", values={"r": 3})
+        >>> rate_table([entry], columns=["exponent"]).rows
+        [['ours', -1.5]]
     """
 
     bound: Bound | str
@@ -59,7 +64,16 @@ class RateEntry:
 
 @dataclass(frozen=True)
 class RateTable(Table):
-    """A rate table. It is `violated` if measurements refute a row, other than a superseded printed one."""
+    """The `Table` that `rate_table` makes.
+
+    Attributes:
+        violated: Whether measurements refute a row, other than a printed form that has a correction.
+
+    Examples:
+        >>> table = rate_table(["1/sqrt(m)"])
+        >>> table.columns, table.violated
+        (['bound', 'rate', 'exponent'], False)
+    """
 
     violated: bool = False
 
@@ -265,6 +279,14 @@ def rate_table(
         epsilon: One accuracy or several; each gives a column of sample sizes.
         columns: Some of formula, choice, rate, exponent, value, samples, complexity, measured and verdict.
             By default the rate and exponent, and whatever the other arguments allow.
+
+    Returns:
+        The table, which prints as text and saves in any format.
+
+    Examples:
+        >>> table = rate_table(["m^(-1/d)"], grid={"d": [2, 4]}, columns=["exponent"])
+        >>> [row[1:] for row in table.rows]
+        [[2, -0.5], [4, -0.25]]
     """
     grid, values = grid or {}, values or {}
     accuracies = list(epsilon) if is_listed(epsilon) else [epsilon]

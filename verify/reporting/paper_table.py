@@ -20,7 +20,15 @@ _PAPERS: tuple[tuple[str, str, str, str, dict[str, Any]], ...] = (
 
 
 def paper_rates() -> RateTable:
-    """The rates of both papers and their yardsticks, worked out from the catalogue's formulas."""
+    """The rates of both papers and their yardsticks, worked out from the catalogue's formulas.
+
+    Returns:
+        A row for each setting, with its rate and its sample complexity.
+
+    Examples:
+        >>> paper_rates().columns
+        ['setting', 'statement', 'rate', 'sample complexity']
+    """
     rows = []
     for setting, statement, name, size, values in _PAPERS:
         bound = bounds.get(name)

@@ -28,6 +28,12 @@ class Report:
         sections: What each study found.
         run: How the studies were run.
         others: The studies of earlier runs that share its page, and so its false-alarm budget.
+
+    Examples:
+        >>> claim = Claim(bounds.parse("1/m"), "One case", verify.check(False, "It is 2/m."))
+        >>> study = Study("one", "One case", lambda run: {}, lambda _: verify.Findings("It fails.", [claim]))
+        >>> [failure.about for failure in run_studies([study]).failures]
+        ['One case']
     """
 
     sections: Sequence[Section]
@@ -88,7 +94,8 @@ class Report:
         """Add these studies to the report in a folder, or start one there.
 
         A study that is there already is replaced, and the others are kept. A file that qdepth did not
-        write, or that has been edited since, is never replaced.
+        write, or that has been edited since, is never replaced. The files are moved into place at the end,
+        so a failure leaves the earlier report whole.
 
         Args:
             folder: It gets `index.html`, with the figures, tables and numbers beside it.

@@ -18,11 +18,26 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Scale = Literal["quick", "standard", "paper"]
 Measurements = Mapping[str, "pd.DataFrame"]
+"""What a study's `measure` returns: tables of numbers, by name."""
 
 
 @dataclass(frozen=True)
 class Run:
-    """How to run a study: how long, from which seed, on which workers, and where trials are kept."""
+    """How to run a study: how long, from which seed, on which workers, and where trials are kept.
+
+    Attributes:
+        scale: `quick`, `standard` or `paper`. A study reads it through `pick`.
+        seed: Chooses the seeds of every sweep.
+        jobs: How many processes; -1 for one on each core.
+        scheduler: The address of a Dask scheduler, to run trials on its cluster.
+        device: Where torch trains, for the studies that use it.
+        store: The file that keeps finished trials, or None.
+        progress: Whether to show progress bars.
+
+    Examples:
+        >>> Run(scale="standard").pick(quick=10, standard=50)
+        50
+    """
 
     scale: Scale = "quick"
     seed: int = 0
@@ -95,6 +110,14 @@ class Control:
     """A case that is wrong on purpose, and so must be called `violated`.
 
     If it is not, the study lacks the power to tell, and its `holds` verdicts become `inconclusive`.
+
+    Attributes:
+        about: What is wrong in it, in a few words.
+        verdict: What the measurements say of it.
+
+    Examples:
+        >>> print(Control("half the bound", verify.at_most(0.8, 0.8, 0.5)).verdict)
+        violated
     """
 
     about: str
@@ -103,7 +126,20 @@ class Control:
 
 @dataclass(frozen=True)
 class Findings:
-    """What a study found. `summary` is plain text, in paragraphs, with maths between dollar signs."""
+    """What a study found.
+
+    Attributes:
+        summary: Plain text, in paragraphs, with maths between dollar signs.
+        claims: The verdicts on statements.
+        controls: The verdicts on cases that are wrong on purpose.
+        figures: The figures, each with a name of its own.
+        tables: The tables, each with a name of its own.
+
+    Examples:
+        >>> claim = Claim(bounds.parse("1/m"), "At m = 2", verify.at_most(0.4, 0.4, 0.5))
+        >>> len(Findings("The error is below $1/m$.", claims=[claim]).statements())
+        1
+    """
 
     summary: str
     claims: Sequence[Claim] = ()
@@ -130,6 +166,14 @@ class Study:
         summarise: Judges and draws those numbers. It runs nothing random.
         long: Whether it runs only when named, or with `all`.
         file: The user's file that it was loaded from, if any.
+
+    Examples:
+        >>> def measure(run):
+        ...     return {"runs": run.sweep(lambda m: 1 / m, m=[2, 4])}
+        >>> def summarise(measured):
+        ...     return Findings(f"The least error is {measured['runs']['value'].min()}.")
+        >>> Study("halves", "Halving errors", measure, summarise).examine(Run())[1].summary
+        'The least error is 0.25.'
     """
 
     name: str

@@ -32,6 +32,27 @@ def sweep(
 ) -> pd.DataFrame:
     """Call `trial(**setting, seed=seed)` for every setting and seed.
 
+    The sweep first takes a snapshot of the trial, its settings, and your own modules and globals that it can
+    reach, as they are in memory. Every trial runs from a fresh copy of the snapshot, on one thread.
+
+    - The global generators of `random`, `np.random` and torch start in a state that `seed` alone fixes.
+    - The environment variables that your code names go along, and so does `sys.argv` if it reads that.
+      Registered statements go too. Your `numba.jit` functions are compiled anew, once in each process.
+    - An open file or a connection cannot be copied. A trial that uses one needs `jobs=1` and no store.
+    - A library that a trial is the first to import stays on one thread afterwards.
+    - The sweep stops if its Dask scheduler is lost, or if the cluster has no worker for 15 seconds.
+
+    A stored trial is reused only while its snapshot and its inputs are unchanged.
+
+    - Of a script or a notebook, the snapshot holds what the trial uses. Of a module it holds everything, so
+      a time stamp that the module makes on import runs every trial again.
+    - A file is an input if the trial did not write to it, and opened it through Python, h5py or sqlite3 or
+      was given it or its folder as a `Path`. So is a file whose whole path is a text in the code or settings
+      and ends in .nc, .parquet or the like. So are the names in a folder that the trial lists, and the
+      environment variables that your code reads. A mere test of whether a file exists is not seen.
+    - Two runs can share a store. One that was cut short is rebuilt, and the old file is kept as NAME.damaged.
+    - On a file system without locks, a folder NAME.lock is the lock. Delete it if a kill leaves it.
+
     Args:
         trial: Returns a number, a dict of numbers or text, or a list of such dicts for several rows.
         seeds: How many, or which. Every setting gets the same ones. None calls `trial` without `seed`.
@@ -65,9 +86,21 @@ def sweep(
 
 
 def by_seed(frame: pd.DataFrame, x: str, y: str = "value", seed: str = "seed") -> tuple[NDArray, NDArray]:
-    """Sizes in rising order and errors of shape (seeds, sizes), as `fit_rate` takes them.
+    """Arrange a table of runs as `fit_rate` takes it.
 
-    Without a column `seed`, the k-th row at each size counts as the k-th seed.
+    Args:
+        frame: A row for each seed at each size.
+        x: The column of sizes.
+        y: The column of errors.
+        seed: The column of seeds. If the table lacks it, the k-th row at each size is the k-th seed.
+
+    Returns:
+        The sizes in rising order, and the errors of shape (seeds, sizes).
+
+    Examples:
+        >>> sizes, errors = by_seed(sweep(lambda m, seed: seed / m, m=[4, 2], seeds=[1, 2]), "m")
+        >>> sizes.tolist(), errors.tolist()
+        ([2, 4], [[0.5, 0.25], [1.0, 0.5]])
     """
     runs = frame[seed] if seed in frame else frame.groupby(x).cumcount() + 1
     rows = pd.DataFrame({"run": runs, "x": frame[x], "y": frame[y]})
@@ -86,7 +119,19 @@ def by_seed(frame: pd.DataFrame, x: str, y: str = "value", seed: str = "seed") -
 
 
 def draw_seeds(count: int, base_seed: int = 0) -> list[int]:
-    """The seeds that a sweep uses when given their number. Asking for more keeps the first ones."""
+    """The seeds that a sweep uses when it is given their number.
+
+    Args:
+        count: How many. Asking for more keeps the first ones.
+        base_seed: Chooses them.
+
+    Returns:
+        Whole numbers below 2^31.
+
+    Examples:
+        >>> draw_seeds(2) == draw_seeds(5)[:2]
+        True
+    """
     return (np.random.SeedSequence(base_seed).generate_state(count) >> 1).tolist()
 
 

@@ -39,10 +39,19 @@ class BoundCheck:
     """A statement beside the runs that test it. `judge` makes one.
 
     Attributes:
+        question: The statement, and how it was read.
+        runs: The runs, arranged by their settings.
         is_claimed: False if only slopes were asked for, so that there is no verdict.
         columns: The column that each symbol came from.
         x: The column of sizes, if one was named.
         y: What to call the errors.
+
+    Examples:
+        >>> runs = {"n": [100, 400, 1600], "error": [0.3, 0.15, 0.075]}
+        >>> found = verify.judge("C/sqrt(n)", runs, deterministic=True)
+        >>> print(found.verdict, "|", found.judged)
+        holds | whether one value of C serves
+        >>> found.save("rate.tex")
     """
 
     question: Question

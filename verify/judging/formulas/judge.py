@@ -1,21 +1,4 @@
-"""A statement held against a table of runs whose columns are its symbols.
-
-    check = verify.judge(bounds.get("fqe").subs(alpha=1, d=2), runs, y="error")   # columns K, H, kappa, seed
-    verify.Claim(check.statement, "error against K, H and κ", check.verdict)
-
-Each symbol gets its values from a column of that name, or from `subs`. Rows at the same values are repeats.
-
-With no unknown constant, the level is judged: the mean error at each setting must lie below the bound.
-
-With one, the question is whether one constant serves. Each error is divided by the whole formula, and
-this ratio must not grow as any symbol goes to its limit: upwards, or towards 0 if its values lie below 1.
-The ratio is followed along every line of the experiment: three or more settings that differ in one symbol.
-So a full grid will do, and so will sweeps of one symbol at a time, joined with `pandas.concat`. Where
-symbols move together, as when N is tuned to m, the line is the path that they take. Where they are
-scattered, each is followed with the others adjusted for.
-
-A lower bound is judged the other way round: the errors must lie above it, or the ratio must not shrink.
-"""
+"""A statement held against a table of runs whose columns are its symbols."""
 
 from __future__ import annotations
 
@@ -51,6 +34,31 @@ def judge(
     transient: bool = True,
 ) -> BoundCheck:
     """Judge a statement against a table of runs: by its level, or by whether one constant serves.
+
+    Each symbol takes its values from the column of that name, or from `subs`. Rows with the same values are
+    repeats. A symbol that has no value is an unknown constant if it is a factor of a term, or is spelled C
+    or c. If such a symbol stands elsewhere, only the order in the size is judged.
+
+    With no unknown constant, the level is judged: the mean error at each setting must lie below the bound.
+    Runs without repeats are pooled with their neighbours.
+
+    With an unknown constant, each error is divided by the whole formula. That ratio must not grow as any
+    symbol goes to its limit, and its slope is found as in `fit_rate`.
+
+    - A symbol grows, unless its values lie below 1 or it is called h, dt, dx or epsilon. Then it shrinks
+      to 0. A discount in 1/(1 - gamma) goes to 1.
+    - The ratio is followed along every line of three or more settings that differ in one symbol. Symbols
+      that move together are followed along their path, and scattered ones with the others adjusted for.
+    - A constant can absorb lower-order terms, so a claim is violated only if both the whole formula and its
+      leading term are. Where symbols move together, the terms are weighted to suit the errors instead.
+    - Above an explicit floor, as in 1.69 + C/n, the excess is followed. Errors within a factor of 3 of a
+      clip, as in min(1, C/n), say nothing of the constant and are left out.
+    - Constants inside a sum over stages are set to 1. Where errors are often zero, their mean is followed.
+    - If the claim may fail with probability delta, the largest error in each batch of 1/delta trials stands
+      for the quantile. With fewer than two batches and no argument `delta`, the typical error is judged.
+
+    A lower bound is judged the other way round. If it may fail, give that chance as `delta`; only its level
+    is then judged. Of an equation, and of a Θ with a tilde, only the upper side is judged.
 
     Args:
         statement: A bound, a catalogue name, a formula, or an exponent of `x`. None only measures the slope.

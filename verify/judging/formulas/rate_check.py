@@ -28,9 +28,16 @@ class RateCheck:
     Attributes:
         sizes: Shape (sizes,).
         errors: Shape (seeds, sizes).
+        exponent: The claimed power of the size. With None, the slope is only measured.
+        log_power: The claimed power of its logarithm.
         deterministic: The errors have no noise, so one run is enough.
         x_label: What to call the size.
         y_label: What to call the error.
+
+    Examples:
+        >>> check = RateCheck([100, 400, 1600], [0.3, 0.15, 0.075], exponent=-1, deterministic=True)
+        >>> print(check.verdict, round(check.fit.slope, 3))
+        violated -0.5
     """
 
     sizes: ArrayLike

@@ -35,7 +35,18 @@ WIDEST = 100
 
 
 class Prediction(NamedTuple):
-    """The law's value, and the ends of its 95% band. Each is an array where the values were arrays."""
+    """The law's value, and the ends of its 95% band. Each is an array where the values were arrays.
+
+    Attributes:
+        value: The fitted law at the point.
+        low: The lower end of the band.
+        high: Its upper end.
+
+    Examples:
+        >>> runs = {"n": [1, 4, 16, 64], "error": [8, 4, 2, 1]}
+        >>> round(verify.fit_law("A n^(-a)", runs).predict(n=256).value, 4)
+        0.5
+    """
 
     value: float | Array
     low: float | Array
@@ -47,6 +58,19 @@ class Law(bounds.Bound):
     """A formula with fitted values in it. `fit_law` makes one.
 
     It is a `Bound` in its variables, so it can be evaluated, balanced and tabulated as any other.
+
+    Attributes:
+        estimates: The value of each parameter.
+        intervals: The 95% interval of each parameter.
+        undetermined: The parameters whose interval holds 0, or spans a factor of 100.
+        check: A verdict, which is `violated` if the residuals follow a pattern.
+        residuals: log(y / law) for each row of the table.
+        outliers: The rows beyond four standard deviations.
+
+    Examples:
+        >>> law = fit_law("A n^(-a)", {"n": [1, 4, 16, 64], "error": [8, 4, 2, 1]})
+        >>> round(law.estimates["a"], 4), round(law.evaluate(n=256), 4), str(law.check)
+        (0.5, 0.5, 'holds')
     """
 
     _fit: Fit = field(kw_only=True, compare=False)
@@ -208,8 +232,17 @@ def fit_law(
 ) -> Law:
     """Fit the symbols of a formula that are no columns of the table. It needs no starting values.
 
-    The fit minimises Huber's loss of log(y / formula), so outliers have little weight, and those
-    beyond six standard deviations have none. If some y is not positive, it takes y - formula instead.
+    1. The fit minimises Huber's loss of log(y / formula), or of y - formula if some y is not positive. With
+       30 runs to spare, those beyond six standard deviations get no weight, if they are under 15% of all.
+    2. The search draws 1,500 starts from the scales of the table, and solves for the linear coefficients at
+       each. The Levenberg-Marquardt method descends from 24 of the best. Exponents take either sign, and
+       another symbol turns negative only if the runs clearly demand it.
+    3. Intervals come from 400 refits under random weights, one for each seed, or for each run if no two
+       share a seed. They are widened for leverage and to the t distribution, and take in any other optimum
+       that fits as well. Above 1,500 runs the refits give way to their normal limit.
+    4. The check tests the residuals against low powers of each variable's logarithm, and products of two.
+
+    A run with no finite value is refused, never dropped. A law has at most 20 parameters.
 
     Args:
         formula: Such as "E + A N^(-a) + B D^(-b)". Fix a symbol with `bounds.parse(...).subs(...)`.

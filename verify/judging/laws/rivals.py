@@ -16,7 +16,17 @@ DECISIVE = 6
 
 @dataclass(frozen=True)
 class Rivals:
-    """Laws that were fitted to the same runs, the best first. `compare_laws` makes one."""
+    """Laws that were fitted to the same runs, the best first. `compare_laws` makes one.
+
+    Attributes:
+        laws: The fitted laws, in rising order of Schwarz's criterion. One is `worse` if its criterion is
+            over 6 above the best one's.
+
+    Examples:
+        >>> runs = {"n": [1, 4, 16, 64, 256], "error": [16, 8, 4, 2, 1]}
+        >>> print(compare_laws(["A/n", "A/sqrt(n)"], runs).best.model)
+        A n^(-1/2)
+    """
 
     laws: Sequence[Law]
 
@@ -49,7 +59,10 @@ def compare_laws(
     """Fit each formula to the same runs, and rank them by Schwarz's criterion.
 
     Args:
-        formulas: As `fit_law` takes them. The other arguments are its own too.
+        formulas: As `fit_law` takes them.
+        runs: A row for each run, and a column for each variable.
+        y: The column that the formulas are to meet.
+        seed: The column that tells independent runs apart.
 
     Returns:
         The laws, the best first.

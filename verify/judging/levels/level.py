@@ -171,7 +171,20 @@ class Level:
 
 
 def at_most(lower: ArrayLike, upper: ArrayLike, bound: ArrayLike) -> Verdict:
-    """Judge `value <= bound` in every case, where each value is known to lie in `[lower, upper]`."""
+    """Judge `value <= bound` in every case, where each value is known to lie in `[lower, upper]`.
+
+    Args:
+        lower: The least that each value can be.
+        upper: The most that it can be. For exact values, give the same array twice.
+        bound: A number, or one for each case.
+
+    Returns:
+        `violated` if some enclosure lies above its bound, and `holds` if all lie within theirs.
+
+    Examples:
+        >>> [str(at_most(0.9, 1.1, bound)) for bound in (2, 1, 0.5)]
+        ['holds', 'inconclusive', 'violated']
+    """
     arrays = np.broadcast_arrays(*(np.asarray(part, dtype=float) for part in (lower, upper, bound)))
     low, high, limit = map(np.ravel, arrays)
     return Level(Enclosures(low, high), limit).verdict
@@ -180,9 +193,19 @@ def at_most(lower: ArrayLike, upper: ArrayLike, bound: ArrayLike) -> Verdict:
 def mean_at_most(samples: ArrayLike, bound: ArrayLike) -> Verdict:
     """Judge `expectation <= bound` by a one-sided t test.
 
-    `samples` has shape (seeds,) or (seeds, cases), and `bound` is a number or has shape (cases,).
-    The cases share one false-alarm level (Bonferroni). The claim holds when every upper
-    confidence limit is within its bound.
+    The cases share one false-alarm level (Bonferroni).
+
+    Args:
+        samples: Independent runs, of shape (seeds,) or (seeds, cases).
+        bound: A number, or one for each case.
+
+    Returns:
+        `violated` if the test puts some mean above its bound, and `holds` if every upper confidence limit
+        is within its bound.
+
+    Examples:
+        >>> [str(mean_at_most([0.9, 1.0, 1.1], bound)) for bound in (2, 1, 0.5)]
+        ['holds', 'inconclusive', 'violated']
     """
     values = np.asarray(samples, dtype=float)
     seeds, cases = values.reshape(len(values), -1).shape

@@ -41,7 +41,9 @@ def lp_error(
         target: An `approx.Target`, a sympy formula, a network, or a callable without jumps.
         p: The exponent of the norm.
         domain: The box, as in `{x: (0, 3), y: (-1, 1)}`. By default it is the target's own, or else [0, 1]^d.
-        rtol: With `seed` and `dimension`, as in `approx.distance`.
+        rtol: The relative width of the interval to aim for.
+        seed: Chooses the points of a sampled error.
+        dimension: The number of inputs, if neither the model, the target nor the domain shows it.
         budget: How many boxes a proof may examine for each output. When they are spent the interval is wider,
             and still proved. By default it is up to 400,000, and less for a large network or formula.
 

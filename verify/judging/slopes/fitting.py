@@ -1,4 +1,4 @@
-"""The exponent at which errors fall, from runs on any sizes. docs/rates.md gives the method."""
+"""The exponent at which errors fall, from runs on any sizes."""
 
 from __future__ import annotations
 
@@ -33,7 +33,29 @@ def fit_rate(
 ) -> RateFit:
     """Fit a slope to each seed's errors on log-log axes, and take a t interval over the seeds.
 
-    A seed may reuse its data across sizes; only different seeds must be independent.
+    A seed may reuse its data across sizes; only different seeds must be independent. The slope is that of the
+    geometric mean over the seeds. Where errors are often zero, average several runs inside each seed.
+
+    1. The errors are divided by log(size)^log_power. That power is given and never fitted, because log m and
+       log log m are nearly collinear over any range that can be run.
+    2. Their logarithm is regressed on log m, a constant and, with four sizes or more, 1/m. The last term
+       absorbs a small-sample transient. Leaving it out about halves the interval.
+    3. The interval is a t interval over the seeds' slopes. With unequal or scattered runs it comes from the
+       sandwich estimate by seed, with Satterthwaite's degrees of freedom. Runs without repeats count as
+       independent, unless their residuals follow one another as those of one training curve do.
+    4. It is stretched to take in that of a fit with 1/sqrt(m) in place of 1/m, but no further than 0.05 from
+       the slope. With three sizes, its better end is stretched as far as either transient can excuse. It
+       reaches at least 0.001 to either side.
+    5. If a term in (log m)^2 is significant at 0.5%, the slope is still moving. The interval then extends
+       that way by three times the change up to the largest size, less what noise explains.
+    6. If the last 15, 30 or 50% of the range is flatter than the rest at the 0.5% level, and too slow by the
+       margin, the rate does not hold. Nor does it if rare large errors make the mean fall too slowly.
+
+    Without noise, the interval runs from the last local order to where the orders are heading: three more
+    steps like the last, or fewer if the steps shrink fast. Orders that go to and fro give the range of their
+    later half. The rounding of the errors' last digit is added.
+
+    A zero, a NaN, one noisy seed, two sizes or a rounding floor makes every verdict `inconclusive`.
 
     Args:
         sizes: Shape (sizes,), in any order. If all are at most 1, they are steps that shrink to 0.

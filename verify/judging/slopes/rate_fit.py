@@ -29,6 +29,7 @@ class RateFit:
     Attributes:
         slope: The mean of the seeds' own slopes. Negative when errors fall as the size grows.
         interval: Its 95% interval, widened for a slow transient and for errors that are `curved`.
+        log_power: The power of the logarithm that was divided out.
         slope_of_mean: The same fit to the mean error, which rare large errors can slow.
         curved: Whether the slope is still changing at the largest size.
         problem: Why these errors cannot decide a rate, or None.
@@ -37,6 +38,11 @@ class RateFit:
         shrinks: Whether the size tends to 0, as a step h does. A larger slope is then the better one.
         runs: About how many runs there are at a size.
         lower: Whether the fit was made to judge a lower bound, which errors break by falling too fast.
+
+    Examples:
+        >>> fit = verify.fit_rate([10, 100, 1000], [1, 0.1, 0.01], deterministic=True)
+        >>> fit.verdict(-1).attained, fit.verdict(-0.5).attained
+        (True, False)
     """
 
     slope: float
