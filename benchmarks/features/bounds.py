@@ -1,6 +1,7 @@
 """Formulas, the catalogue, fitted rates, tables and plots."""
 
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -19,6 +20,59 @@ def words(values):
 def balancing(n_pairs):
     text = " + ".join(f"n^(-{i + 1}r/d) + n^(1/{i + 1})/m^{i + 1}" for i in range(n_pairs))
     return lambda: bounds.parse(text).balance("n"), f"bound '{text}' --balance n"
+
+
+def tuning(n_symbols):
+    """A chain of parameters, each of which trades off against the next. The first is constrained."""
+    tuned = [f"x_{i}" for i in range(1, n_symbols + 1)]
+    links = [f"{before}/{after}" for before, after in pairwise(tuned)]
+    text = " + ".join([f"1/({tuned[0]} T)", *links, f"{tuned[-1]}/n"])
+    assume = [f"{tuned[0]} <= 1/L", f"{tuned[-1]} >= 1"]
+    options = " ".join(f"--assume '{constraint}'" for constraint in assume)
+    command = f"bound '{text}' --balance {','.join(tuned)} {options}"
+    return lambda: bounds.parse(text).balance(tuned, assume), command
+
+
+def falling_terms(n_terms):
+    """A bound of the shape of Bernstein's, with further terms of lower order."""
+    return " + ".join(f"a_{i} (log(1/delta)/n)^({i}/2)" for i in range(1, n_terms + 1))
+
+
+def inverting(n_terms):
+    text = falling_terms(n_terms)
+    return lambda: bounds.parse(text).complexity("n"), f"bound '{text}' --solve n"
+
+
+def proving_a_size(n_terms):
+    text = falling_terms(n_terms)
+    return lambda: bounds.parse(text).sufficient("n"), f"bound '{text}' --solve n --explicit"
+
+
+def solving_an_inequality(n_terms):
+    terms = (f"a_{i} delta^(1/{i})/sqrt(n)" for i in range(1, n_terms + 1))
+    text = f"delta^2 >= {' + '.join(terms)}"
+    return lambda: bounds.critical(text, "delta"), f"bound '{text}' --critical delta"
+
+
+def comparing(n_terms):
+    first, second = falling_terms(n_terms), "b n^(-1/3)"
+    return lambda: bounds.compare(first, second, "n"), f"bound '{first}' --against '{second}' --order n"
+
+
+def loading(n_statements):
+    statements = (
+        f"[statement.lemma_{i}]\nleft = 'R_{{{i}}}'\nprinted = 'C sqrt({i} d log(n)/n) + {i}/n'\n"
+        f"constants = ['C']\nconditions = ['n >= {i}']\n"
+        for i in range(1, n_statements + 1)
+    )
+    Path("notes.toml").write_text("[source]\nshort = 'Notes'\n" + "".join(statements))
+    values = {"C": 1, "d": 5, "n": 10**6}
+
+    def work():
+        bounds.load("notes.toml")
+        return bounds.get("lemma_1").evaluate(**values)
+
+    return work, f"bound lemma_1 --statements notes.toml --set {words(values)}"
 
 
 def evaluating(n_points):
@@ -69,6 +123,12 @@ def plotting(n_stages):
 
 FEATURES = {
     "balance so many falling and rising terms": (balancing, (1, 2, 6)),
+    "tune so many symbols at once, under two constraints": (tuning, (2, 4, 12)),
+    "sample complexity of so many terms": (inverting, (2, 3, 30)),
+    "a proved sufficient size, for so many terms": (proving_a_size, (2, 3, 30)),
+    "solve a critical inequality of so many terms": (solving_an_inequality, (1, 3, 30)),
+    "compare a bound of so many terms with another": (comparing, (2, 3, 30)),
+    "load a file of so many statements, and evaluate one": (loading, (3, 30, 300)),
     "evaluate Corollary 3 at so many points": (evaluating, (100, 10**6, 10**7)),
     "sample size over so many differing stages": (solving, (3, 100, 1000)),
     "Theorem 1 for a class, with so many stages": (optimising, (2, 10, 100)),

@@ -8,7 +8,7 @@ from typing import Generic
 import sympy as sp
 
 from bounds.asymptotics.minima.chernoff import chernoff_choice
-from bounds.asymptotics.minima.programme import Choices, NothingToBalance, Programme
+from bounds.asymptotics.minima.programme import Choices, NothingToBalance, Programme, RateTerm
 from bounds.asymptotics.minima.tuning import Tuning, tune
 from bounds.asymptotics.orders import listed_names, uniform_in
 from bounds.asymptotics.terms.cases import Case, Join, in_cases
@@ -267,16 +267,23 @@ class _Writer(Generic[AnyFormula]):
         known, terms = self.programme.known, self.programme.rate
         if len(terms) == 1 or not found.attained.free:
             return (Regime((), found.rate, found.choices),)
-        regimes, is_few = [], len(terms) <= _MOST_SIMPLIFIED
+        if len(terms) > _MOST_SIMPLIFIED:
+            # Simplifying compares every term with every other. Left as they are, the terms are built once.
+            values = [product(term.exact) for term in terms]
+            largest = sp.Max(*values, evaluate=False)
+            wheres = [sp.Le(largest, value, evaluate=False) for value in values]
+            return tuple(
+                _unsimplified(found, term, [where]) for term, where in zip(terms, wheres, strict=True)
+            )
+        regimes = []
         for term in terms:
             ratios = (quotient(other.exact, term.exact) for other in terms if other is not term)
             where = list(map(known.inequality, ratios))
-            for relation in where[::-1] if is_few else ():
+            for relation in where[::-1]:
                 others = [other for other in where if other is not relation]
                 where = others if known.given(*others).holds(relation) else where
-            if not is_few or known.assumptions.effort.is_spent:
-                rate = replace(found.rate, expr=product(term.order), conditions=(*found.conditions, *where))
-                regimes.append(Regime(tuple(where), rate, found.choices))
+            if known.assumptions.effort.is_spent:
+                regimes.append(_unsimplified(found, term, where))
                 continue
             at = self.tuning.in_own_symbols(self.programme.choices_under(known.given(*where)))
             try:
@@ -311,6 +318,12 @@ class _Writer(Generic[AnyFormula]):
         if conditions := tuple(c for c in found.conditions if c not in self.assumptions.stated):
             steps.append(Step("Provided that:", conditions))
         return tuple(steps)
+
+
+def _unsimplified(found: Balance[AnyFormula], term: RateTerm, where: Sequence[sp.Rel]) -> Regime[AnyFormula]:
+    """The regime of one term, with the choices that serve everywhere."""
+    rate = replace(found.rate, expr=product(term.order), conditions=(*found.conditions, *where))
+    return Regime(tuple(where), rate, found.choices)
 
 
 def _equations(values: Mapping[str, AnyFormula]) -> tuple[sp.Basic, ...]:

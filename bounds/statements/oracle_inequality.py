@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 
 import mpmath as mp
 
@@ -127,6 +128,7 @@ def _cover(entropy: Bound) -> Callable[[float], Real]:
     radius = [name for name in entropy.free if canonical(name) == "epsilon"]
     settle(entropy, {}, *radius)
 
+    @cache  # Each stage's search shares its grid with that of the stage before.
     def cover(eps: float) -> Real:
         return max(0.0, value_at(entropy, dict.fromkeys(radius, exact(eps))))
 
@@ -138,6 +140,7 @@ def _best_beta(
 ) -> float:
     """Minimise beta + exp(-C' beta m) (N_j + N_{j+1}) / m over a grid in log beta, then by golden section."""
 
+    @cache
     def cost(log_beta: float) -> mp.mpf:
         radius = rate * math.exp(log_beta)
         # A huge exponent loses to every other choice, or adds nothing, and working it out would take long.
@@ -153,8 +156,14 @@ def _best_beta(
             raise ValueError("No beta makes the bound finite: the entropy must not grow with the radius.")
         grid.append((cost(high), high))
     low, high = min(grid)[1] - 1, min(grid)[1] + 1
+    left, right = high - _GOLDEN * (high - low), low + _GOLDEN * (high - low)
     for _ in range(45):
-        left, right = high - _GOLDEN * (high - low), low + _GOLDEN * (high - low)
-        low, high = (low, right) if cost(left) < cost(right) else (left, high)
+        # One of the two inner points serves again, and its cost is remembered.
+        if cost(left) < cost(right):
+            high, right = right, left
+            left = high - _GOLDEN * (high - low)
+        else:
+            low, left = left, right
+            right = low + _GOLDEN * (high - low)
     # Just below the best beta the cost explodes, so err upwards.
     return math.exp(high)

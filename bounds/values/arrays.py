@@ -20,7 +20,7 @@ from bounds.values.formula import Formula, Given
 
 TOLERANCE = 1e-12
 """The largest relative error of a value that is left in floats."""
-_BLOCK = 2**15
+_BLOCK = 2**16
 """Points at a time, so that intermediate arrays stay in the cache."""
 _ROUNDINGS = {"floor": ratios.floor, "ceiling": ratios.ceiling}
 
@@ -114,9 +114,10 @@ def _rule(operation: str) -> Callable[..., Rounded]:
 def _input(array: np.ndarray) -> Rounded:
     """A float such as 0.1 stands for the decimal, so only a whole number is free of error."""
     values = array.astype(float, copy=False)
-    if not 0 <= values.min() <= values.max() < np.inf:
+    largest = values.max()
+    if not 0 <= values.min() <= largest < np.inf:
         raise FloatingPointError
-    exact = values.max() < 2**53 and np.array_equal(values, np.rint(values))
+    exact = largest < 2**53 and largest.is_integer() and np.array_equal(values, np.rint(values))
     return Rounded(values, 0.0 if exact else ROUNDOFF)
 
 
@@ -130,6 +131,10 @@ def _constant(value: balls.Number) -> Rounded:
 
 
 def _certainly_below(low: Rounded, high: Rounded, strict: bool) -> NDArray[np.bool_]:
+    # A condition mostly holds with room at every point, and then the extremes settle it.
+    most, least = np.max(low.value), np.min(high.value)
+    if 0 <= most < least / 2 and np.max(low.error + high.error) < 0.1:
+        return np.asarray(True)
     with np.errstate(all="ignore"):
         margin = np.abs(low.value) * low.error + np.abs(high.value) * high.error
         gap = high.value - low.value

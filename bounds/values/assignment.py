@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from operator import getitem
 from typing import TypeGuard, TypeVar
 
@@ -44,6 +45,8 @@ def expression(value: object) -> sp.Expr:
         return read(value)
     if isinstance(value, Formula):
         return value.expr
+    if isinstance(value, sp.Basic) and _is_ours(value):
+        return value
     if isinstance(value, sp.Basic):
         foreign = {found: symbol(found.name) for found in free_symbols(value) if not found.is_positive}
         # Arithmetic with a sympy Float rounds, which would make 1 + 1.0/m exactly 1 for a large m.
@@ -51,6 +54,14 @@ def expression(value: object) -> sp.Expr:
         return substitute(value, foreign | floats) if foreign or floats else value
     is_wrapped = getattr(value, "shape", None) == ()  # An array without dimensions holds one number.
     return exact(getitem(value, ()) if is_wrapped else value)  # type: ignore[call-overload]
+
+
+@lru_cache(maxsize=4096, typed=True)
+def _is_ours(expr: sp.Basic) -> bool:
+    """Whether all its symbols are positive and its numbers exact. Every copy of a bound asks this again."""
+    if expr.is_Symbol and not expr.args:
+        return bool(expr.is_positive)
+    return not expr.is_Float and all(map(_is_ours, expr.args))
 
 
 def _unwrapped(value: sp.Float) -> mp.mpf:

@@ -2,9 +2,10 @@
 
 import textwrap
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from pathlib import Path
-from typing import Any
+
+import sympy as sp
 
 import bounds
 from bounds import Bound
@@ -12,6 +13,8 @@ from bounds.bound import accepting
 from bounds.language import printing
 from bounds.language.symbols import canonical
 from bounds.values.assignment import show
+from bounds.values.evaluation import Real
+from bounds.values.formula import Given
 
 _KINDS = {
     "error": "fails on a case that meets its hypotheses",
@@ -26,8 +29,9 @@ _KINDS = {
 class Question:
     """The command's options."""
 
-    values: dict[str, Any]
+    values: dict[str, Given]
     assume: list[str]
+    _: KW_ONLY
     balance: str | None = None
     solve: str | None = None
     epsilon: str | None = None
@@ -40,6 +44,7 @@ class Question:
     explicit: bool = False
     critical: str | None = None
     versus: tuple[str, float, float] | None = None
+    as_json: bool = field(default=False, compare=False)
 
 
 @dataclass
@@ -47,9 +52,9 @@ class Reply:
     """An answer in both shapes."""
 
     lines: list[str] = field(default_factory=list)
-    fields: dict[str, Any] = field(default_factory=dict)
+    fields: dict[str, object] = field(default_factory=dict)
 
-    def add(self, *lines: str, **fields: Any) -> None:
+    def add(self, *lines: str, **fields: object) -> None:
         self.lines += lines
         self.fields |= fields
 
@@ -171,7 +176,7 @@ def _settings(bound: Bound) -> str:
     return ", ".join(f"{name} = {show(value)}" for name, value in bound.given.items())
 
 
-def _json_number(value: Any) -> float | str:
+def _json_number(value: Real) -> float | str:
     """Text where the value is beyond floats, which is all that most JSON readers hold."""
     return value if isinstance(value, float) else printing.number(value, 15)
 
@@ -181,7 +186,7 @@ def _value(bound: Bound, reply: Reply) -> None:
     reply.add("", f"Value: {printing.number(value)}", value=_json_number(value))
 
 
-def _shares(bound: Bound, values: dict[str, Any], reply: Reply) -> None:
+def _shares(bound: Bound, values: dict[str, Given], reply: Reply) -> None:
     try:
         shares = bound.shares(**values)
     except ValueError:
@@ -191,7 +196,7 @@ def _shares(bound: Bound, values: dict[str, Any], reply: Reply) -> None:
     reply.add(shares=shares)
 
 
-def _relations(relations: Iterable[Any]) -> list[str]:
+def _relations(relations: Iterable[sp.Rel]) -> list[str]:
     return [printing.text(relation) for relation in relations]
 
 
@@ -204,7 +209,7 @@ def _balance(bound: Bound, question: Question, reply: Reply) -> "bounds.Balance[
     formulas = {"rate": best.rate, "attained": best.attained}
     if len(best.choices) == 1:
         formulas |= {"choice": best.choice, "minimiser": best.minimiser}
-    fields: dict[str, Any] = {
+    fields: dict[str, object] = {
         **_texts(formulas),
         "choices": _texts(best.choices),
         "minimisers": _texts(best.minimisers),
@@ -217,7 +222,8 @@ def _balance(bound: Bound, question: Question, reply: Reply) -> "bounds.Balance[
             "rate": regime.rate.text(),
             "choices": _texts(regime.choices),
         }
-        for regime in best.regimes
+        # Dozens of regimes take longer to print than to find, and the terminal shows only the steps.
+        for regime in (best.regimes if question.as_json else ())
     ]
     reply.add("", f"Balancing {best.tuned}", *(f"  {step}" for step in best.steps), balance=fields)
     for name, value in best.minimisers.items():
@@ -265,7 +271,7 @@ def _leading(bound: Bound, question: Question, reply: Reply) -> None:
 
 
 def _compare(bound: Bound, other: Bound, question: Question, reply: Reply) -> None:
-    def fields(found: bounds.Comparison) -> dict[str, Any]:
+    def fields(found: bounds.Comparison) -> dict[str, object]:
         winner = found.winner and (
             found.winner.text() if found.winner.name == "formula" else found.winner.name
         )

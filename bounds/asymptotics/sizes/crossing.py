@@ -87,6 +87,7 @@ class Search:
         self._build, self._strict, self._exact_side = build, strict, exact_side
         self._problems: dict[int, Problem] = {}
         self._point = cache(self._judge)
+        self._gap = cache(self._minus_level)
 
     def first_settled(self, most_ranges: int = MOST_RANGES) -> int:
         """The least x >= 1 from which the formula is never above the level."""
@@ -133,19 +134,23 @@ class Search:
         except Undefined:
             return _Point(side=1)
 
-    def _excess(self, form: Tree, x: int) -> Number:
+    def _minus_level(self, place: int, bits: int) -> Tree:
+        """One of the forms less the level. Inside the tree, a constant term can cancel the level exactly."""
+        forms, level = self._problems[bits]
+        return folding.add([forms[place], -level])
+
+    def _excess(self, place: int, x: int) -> Number:
         level = self._problem().level
         inputs = {INPUT: fmpq(x), LOG_INPUT: balls.log(fmpq(x))}
-        # Subtracting inside the tree lets a constant term cancel the level exactly.
-        gap = folding.run(folding.add([form, -level]), inputs)
+        gap = folding.run(self._gap(place, balls.working_bits()), inputs)
         return gap if level == 0 else balls.multiply(gap, balls.power(level, -balls.ONE))
 
     def _certain_point(self, x: int) -> _Point:
         """The verdict of the first form whose ball lies on one side of the level."""
-        first, *later = self._problem().forms
-        for form, passed_over in [(first, Unresolved), *((form, Undefined) for form in later)]:
-            with suppress(passed_over):
-                excess = self._excess(form, x)
+        for place in range(len(self._problem().forms)):
+            # Only the first form speaks for the formula when it has no value.
+            with suppress(Undefined if place else Unresolved):
+                excess = self._excess(place, x)
                 return _Point(balls.sign(excess), balls.ball(excess).mid())
         raise Unresolved(balls.UNRESOLVED)
 
@@ -155,7 +160,7 @@ class Search:
             with suppress(Undefined):
                 return _Point(self._exact_side(x), arb(0))
         with suppress(Undefined), balls.precision(balls.MOST_BITS):
-            if balls.absolute(self._excess(self._problem().forms[0], x)) < _TIE:
+            if balls.absolute(self._excess(0, x)) < _TIE:
                 return _Point(None, arb(0))
         return None
 

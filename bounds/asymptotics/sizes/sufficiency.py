@@ -20,7 +20,7 @@ from bounds.asymptotics.terms.monomials import Powers, combine, powers, product,
 from bounds.asymptotics.terms.signs import Assume, Assumptions
 from bounds.asymptotics.terms.split import Split, Unsplittable
 from bounds.asymptotics.terms.splitting import Splitter
-from bounds.claims.relations import prove_relation
+from bounds.claims.relations import holds, prove_relation
 from bounds.language import printing
 from bounds.language.algebra import apply, substitute
 from bounds.values.assignment import AnyFormula, inequalities, subs
@@ -130,9 +130,11 @@ class _Derivation(Generic[AnyFormula]):
 
     def _status(self, steps: Sequence[_Step], conditions: Sequence[sp.Rel]) -> str:
         for small, large, hypotheses in steps:
-            proof = prove_relation(
-                small, "<=", large, [*conditions, *hypotheses], effort=_EFFORT, extras=False
-            )
+            given = [*conditions, *hypotheses]
+            # The full prover first searches for a counterexample, which is wasted on most steps.
+            if holds(small, "<=", large, given, depth=0):
+                continue
+            proof = prove_relation(small, "<=", large, given, effort=_EFFORT, extras=False)
             if proof.status == "refuted":
                 raise Unsplittable(
                     small, f"is not brought down by the size that was derived. {proof.reason}".rstrip(".")

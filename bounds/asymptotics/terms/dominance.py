@@ -128,7 +128,10 @@ class Dominance:
             scaled = [tidy(a / scale) for a in exponents]
             return sum(len(str(a).lstrip("-")) for a in scaled), len(str(scale)), str(scale)
 
-        return combine((monomial, 1 / min(scales, key=length))) if scales else monomial
+        if not scales:
+            return monomial
+        plainest = scales[0] if len(set(scales)) == 1 else min(scales, key=length)
+        return combine((monomial, 1 / plainest))
 
     def _side(self, number: Powers) -> int | None:
         """The sign of the logarithm of a product of powers of numbers."""
@@ -156,7 +159,7 @@ class Dominance:
                 len(rows) // 4 + self._pairs(rows, base) * (_SYMBOLIC_STEP if is_symbolic else 1) * 4
             )
             try:
-                rows = eliminate(rows, base, self.sign)
+                rows = eliminate(rows, base, self.sign, weighted=False)
             except TooManyPairs:
                 break
         return []

@@ -39,8 +39,13 @@ def numbered(terms: Sequence[Powers], constraints: Sequence[Powers]) -> list[Row
     ]
 
 
-def eliminate(rows: Sequence[Row], x: sp.Expr, sign: Callable[[sp.Expr], int | None]) -> list[Row]:
-    """The rows that remain at the best value of x. A row whose exponent has no known sign is left out."""
+def eliminate(
+    rows: Sequence[Row], x: sp.Expr, sign: Callable[[sp.Expr], int | None], weighted: bool = True
+) -> list[Row]:
+    """The rows that remain at the best value of x. A row whose exponent has no known sign is left out.
+
+    Unless `weighted`, the weights only say which of the first rows a row draws on, which is much quicker.
+    """
     signs = [sign(row.monomial[x]) if x in row.monomial else 0 for row in rows]
     flat, rising, falling = (
         [row for row, s in zip(rows, signs, strict=True) if s == way] for way in (0, 1, -1)
@@ -55,16 +60,19 @@ def eliminate(rows: Sequence[Row], x: sp.Expr, sign: Callable[[sp.Expr], int | N
         for drawn, pair in pairs.items()
         if not any(other <= drawn for other in older) and not any(other < drawn for other in pairs)
     ]
-    return flat + [_mean(up, down, x) for up, down in needed]
+    return flat + [_mean(up, down, x, weighted) for up, down in needed]
 
 
-def _mean(up: Row, down: Row, x: sp.Expr) -> Row:
+def _mean(up: Row, down: Row, x: sp.Expr, weighted: bool) -> Row:
+    is_term = up.is_term or down.is_term
+    drawn = dict.fromkeys((*up.weights, *down.weights), sp.S.One)
+    # The weights are chosen to cancel x, so its power need not be worked out.
+    rest_up, rest_down = ({base: a for base, a in row.monomial.items() if base != x} for row in (up, down))
+    if not (rest_up or rest_down or weighted):
+        return Row({}, is_term, drawn)
     of_up, of_down = -down.monomial[x], up.monomial[x]
     # The weights of the terms add up to 1, so that the mean is a term of the same size.
     whole = of_up * int(up.is_term) + of_down * int(down.is_term) or of_down
     of_up, of_down = tidy(of_up / whole), tidy(of_down / whole)
-    return Row(
-        combine((up.monomial, of_up), (down.monomial, of_down)),
-        up.is_term or down.is_term,
-        combine((up.weights, of_up), (down.weights, of_down)),
-    )
+    weights = combine((up.weights, of_up), (down.weights, of_down)) if weighted else drawn
+    return Row(combine((rest_up, of_up), (rest_down, of_down)), is_term, weights)
