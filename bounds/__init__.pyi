@@ -5,7 +5,7 @@ from .asymptotics.sizes.sufficiency import Sufficient as Sufficient
 from .bound import Bound as Bound
 from .bound import Source as Source
 from .bound import parse as parse
-from .claims.papers import prove_file as prove_file
+from .claims.papers.checking import prove_file as prove_file
 from .claims.reading import prove as prove
 from .claims.results import Proof as Proof
 from .comparison import Comparison as Comparison

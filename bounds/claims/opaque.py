@@ -1,15 +1,19 @@
 """Parts of a claim whose meaning the checker does not know: expectations, norms, undefined functions."""
 
 import re
+from dataclasses import replace
 
 import sympy as sp
 
+from bounds.claims.results import Proof
+from bounds.language import printing
 from bounds.language.operators import OPERATORS, Call, Where, rebuilt
 from bounds.language.parsing import BigO, Link, SoftO
 
 UNCHECKED = "It rests on what an expectation, a norm, a sum or a function means."
 _OPAQUE_NAME = re.compile(r"\||\\(mathbb|mathbf|boldsymbol|vec|langle|nabla|partial|Pr|det|dim|deg)|\[")
-_STAND_IN = "unknown#"
+# Answers show a name up to its #, which no typed name has.
+_STAND_IN = re.compile(r"\$?(unknown\d+)#?\$?")
 
 
 def is_opaque(part: sp.Basic) -> bool:
@@ -26,6 +30,7 @@ class StandIns:
 
     def __init__(self) -> None:
         self.names: dict[sp.Basic, str] = {}
+        self._parts: dict[str, sp.Expr] = {}
 
     def put_into(self, link: Link) -> Link:
         return link._replace(left=self._replaced(link.left), right=self._replaced(link.right))
@@ -34,11 +39,44 @@ class StandIns:
         if not is_opaque(expr):
             parts = tuple(map(self._replaced, expr.args))
             return expr if parts == expr.args else rebuilt(expr, parts)
-        name = self.names.setdefault(expr, f"{_STAND_IN}{len(self.names)}")
-        is_a_size = expr.is_Symbol and re.match(r"\\?\||\\Pr|\\mathbb\{P", expr.name)
-        return sp.Abs(sp.Symbol(name), evaluate=False) if is_a_size else sp.Symbol(name)
+        name = self.names.setdefault(expr, f"unknown{len(self.names)}#")
+        self._parts[name] = expr
+        return sp.Abs(sp.Symbol(name), evaluate=False) if self.is_a_size(name) else sp.Symbol(name)
+
+    def original(self, symbol: sp.Symbol) -> sp.Expr:
+        """The part that a stand-in stands for. Any other symbol is itself."""
+        return self._parts.get(symbol.name, symbol)
+
+    def is_a_size(self, name: str) -> bool:
+        """Whether it stands for a norm or a probability, which is never negative."""
+        return self._is_spelt(name, r"\\?\||\\Pr|\\mathbb\{P")
+
+    def is_bold(self, name: str) -> bool:
+        """Whether it stands for a bold letter, which is a vector or a matrix."""
+        return self._is_spelt(name, r"\\(mathbf|boldsymbol|vec)")
+
+    def _is_spelt(self, name: str, start: str) -> bool:
+        part = self._parts[name]
+        return part.is_Symbol and re.match(start, part.name) is not None
+
+    def written_out(self, answer: Proof) -> Proof:
+        """The answer with each stand-in shown as the part that it stands for."""
+
+        def shown(text: str) -> str:
+            return _STAND_IN.sub(lambda found: printing.text(self._parts[f"{found[1]}#"]), text)
+
+        def by_part(values: dict[str, sp.Expr] | None) -> dict[str, sp.Expr] | None:
+            return values and {shown(name): value for name, value in values.items()}
+
+        return replace(
+            answer,
+            reason=shown(answer.reason),
+            repair=answer.repair and shown(answer.repair),
+            counterexample=by_part(answer.counterexample),
+            path=by_part(answer.path),
+        )
 
 
 def is_stand_in(name: str) -> bool:
-    """Whether a symbol of this name stands for an opaque part. No typed name has a bare #."""
-    return name.startswith(_STAND_IN)
+    """Whether a symbol of this name stands for an opaque part."""
+    return name.endswith("#") and name.startswith("unknown")

@@ -178,12 +178,18 @@ class _Scope:
 
 
 def _counts(exprs: list[sp.Expr]) -> set[str]:
-    """The names that stand alone as a limit of a sum, or in a binomial or a factorial. They must be whole."""
+    """The names that must be whole, as they are a limit of a sum, or stand in a binomial or a factorial."""
     limits = [limit for expr in exprs for total in expr.atoms(sp.Sum) for limit in total.limits]
     parts = [end for _, *ends in limits for end in ends]
     parts += [part for expr in exprs for call in expr.atoms(sp.binomial, sp.factorial) for part in call.args]
     indices = {canonical(index.name) for index, _, _ in limits}
-    return {canonical(part.name) for part in parts if part.is_Symbol} - indices
+    names = set()
+    for part in parts:
+        # T - 1 is whole only if T is.
+        moving = [term for term in sp.Add.make_args(part) if term.free_symbols or not term.is_integer]
+        if len(moving) == 1 and moving[0].is_Symbol:
+            names.add(canonical(moving[0].name))
+    return names - indices
 
 
 def _hypotheses(link: Link, fixed: list[sp.Symbol]) -> list[Relation]:

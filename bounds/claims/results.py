@@ -1,7 +1,7 @@
 """What the checker answers."""
 
 import html
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 import sympy as sp
@@ -33,6 +33,8 @@ class Proof:
         repair: A small change that makes a refuted claim true. It has been proved.
         problem: `undefined` or `contradictory`, if that is why the status is `unknown`.
         steps: For a chain, the answer for each link.
+        is_suspect: Whether a step from a file has a counterexample, which words that were not read may
+            exclude. Its status is then `not checked`.
         line: For a step from a file, the line on which it stands.
         file: The file of that line, if it is one that the given file inputs.
         latex: The claim in LaTeX, with the hypotheses that were passed with it.
@@ -55,6 +57,7 @@ class Proof:
     steps: tuple["Proof", ...] = ()
     line: int | None = None
     file: str | None = None
+    is_suspect: bool = False
     latex: str = field(default="", compare=False)
 
     @staticmethod
@@ -76,16 +79,11 @@ class Proof:
             for number, step in enumerate(steps, start=1):
                 if step.status == status:
                     place = f"Step {number}" if step.line is None else f"The step on line {step.line}"
-                    return Proof(
-                        Status.REFUTED if status == Status.REFUTED else Status.UNKNOWN,
-                        f"{place} is {'undecided' if status == Status.UNKNOWN else status}.",
-                        claim,
-                        counterexample=step.counterexample,
-                        sides=step.sides,
-                        path=step.path,
-                        repair=step.repair,
-                        problem=step.problem,
-                        steps=steps,
+                    reason = f"{place} is {'undecided' if status == Status.UNKNOWN else status}."
+                    if status != Status.REFUTED:
+                        return Proof(Status.UNKNOWN, reason, claim, problem=step.problem, steps=steps)
+                    return replace(
+                        step, reason=reason, claim=claim, steps=steps, line=None, file=None, latex=""
                     )
         return Proof(Status.PROVED, f"All {len(steps)} steps are proved.", claim, steps=steps)
 
@@ -116,6 +114,7 @@ class Proof:
         }
         if self.line is not None:
             plain["line"] = self.line
+            plain["is_suspect"] = self.is_suspect
         if self.file is not None:
             plain["file"] = self.file
         if self.steps:
@@ -129,17 +128,21 @@ class Proof:
             self.reason if self.repair is None or self.steps else f"{self.reason} It is true {self.repair}."
         )
 
+    @property
+    def _label(self) -> str:
+        return f"{self.status}, but suspect" if self.is_suspect else self.status
+
     def __repr__(self) -> str:
         if self.steps:
             return "\n".join([*map(repr, self.steps), f"{self.status}: {self.reason}"])
         place = "" if self.line is None else f"{f'{self.file}, ' if self.file else ''}line {self.line}: "
-        return f"{place}{self.status}: {self.claim}\n  {self.explanation}"
+        return f"{place}{self._label}: {self.claim}\n  {self.explanation}"
 
     def _repr_html_(self) -> str:
         """Jupyter typesets what stands between the dollar signs."""
         shown = f"${self.latex}$" if self.latex else "" if self.steps else self.claim
         place = "" if self.line is None else f"Line {self.line}: "
-        own = f"<p>{place}<b>{self.status}</b> {html.escape(shown)}<br>{html.escape(self.explanation)}</p>"
+        own = f"<p>{place}<b>{self._label}</b> {html.escape(shown)}<br>{html.escape(self.explanation)}</p>"
         return "".join(step._repr_html_() for step in self.steps) + own
 
 

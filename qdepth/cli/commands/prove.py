@@ -28,7 +28,7 @@ def command(
 
     Symbols are positive, and <~ means up to a constant. Each option may be repeated. The status is 0 if the
     claim is proved, 1 if it is refuted, and 2 if it is undecided. For a file it is 1 if a step is refuted,
-    and otherwise 0.
+    and otherwise 0. Read the steps that are marked as suspect too.
     """
     import bounds
 

@@ -108,10 +108,13 @@ def test_a_step_is_proved_from_what_the_paper_states(check, text):
         (r"Set \[ \eta = 1/\sqrt{T}. \] Then \[ 1/\eta + \eta T = \sqrt T. \]", {}),
         (r"For $x \in \mathbb{R}$, \[ x \le 2x. \]", {}),
         (r"\[ x \le 2x \quad \forall x \in \mathbb{R} \]", {}),
-        (r"For $x \in \{0, 1/8, \dots, 1\}$, \[ x \le x^2. \]", {}),
         (r"For any real $x$, \[ x \le 2x. \]", {}),
         (r"By Lemma 2, \[ (a + b)^2 \le a^2 + b^2. \]", {}),
-        (r"By Lemma 2, \[ \mathbb{E} X \le 3ab \le a^2 + b^2, \] which proves the lemma.", {}),
+        (r"By Young's inequality, \[ \mathbb{E} X \le 3ab \le a^2 + b^2, \] which proves the lemma.", {}),
+        (r"By convexity, \[ (\|u\| + \|v\|)^2 \le \|u\|^2 + \|v\|^2. \]", {}),
+        (r"We have \[ f(x) + 3ab \le f(x) + a^2 + b^2. \]", {}),
+        (r"The gap is $g$. Tuning gives \[ \sqrt{g} + \sqrt{g} = \sqrt{2g}. \]", {}),
+        ("Rewards are clipped.\n% qdepth: assume x < 2\n" + r"\[ x^2 \le x \]", {}),
         (r"\begin{lemma} We have $3x \le x^2 + 1$. \end{lemma} \begin{proof} \[ 3x \le x^2 + 1 \]", {}),
         (r"\begin{align} a &\le 2a & b &\le b/2 \end{align}", {}),
         (r"\begin{align*} & 2ab \\ \le{} & a^2 + b^2 \\ \le{} & (a + b)^2/2 \end{align*}", {}),
@@ -127,6 +130,89 @@ def test_a_slip_is_refuted(check, text, options):
     assert check(text, **options)[-1].status == "refuted"
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"Let $q$ be a probability. Then \[ q^2 \le q. \]",
+        r"We work in the overparametrised regime. Then \[ n/d \le \sqrt{n/d}. \]",
+        r"Here $x$ never goes past one. Thus \[ x^2 \le x. \]",
+        r"\[ x^2 \le x. \] The last step uses that rewards are normalised.",
+        r"Let $\theta$ be the cosine of the angle. We have \[ \theta^2 \le \theta. \]",
+        r"Sei $x$ h\"ochstens eins. Dann gilt \[ x^2 \le x. \]",
+        r"Let $x \sim U[0,1]$. Then \[ x^2 \le x. \]",
+        r"Let $x \in \{0, 1\}$. Then \[ x^2 = x. \]",
+        r"Let $(a, b) \in \Delta_2$. Then \[ a^2 + b^2 \le a + b. \]",
+        r"Let $a$ and $b$ have opposite signs. Then \[ (a+b)^2 \le a^2 + b^2. \]",
+        r"Let $u$ and $v$ be orthogonal. Then \[ (u+v)^2 = u^2 + v^2. \]",
+        r"Let $P$ be a projection. Then \[ P^2 + P = 2P. \]",
+        r"\begin{assumption} The gaps are normalised. \end{assumption} We have \[ \Delta^2 \le \Delta. \]",
+        r"Let $x \ll 1$. Then \[ x^2 \le x. \]",
+        r"\[ x^2 + \|y\| \le x \] Hence \[ x^2 \le x. \]",
+        r"\begin{align} x^2 &\le x && \text{(rewards are clipped)} \end{align}",
+        r"For $x \in \{0, 1/8, \dots, 1\}$, \[ x \le x^2. \]",
+        r"By Lemma 2, \[ \mathbb{E} X \le 3ab \le a^2 + b^2. \]",
+        r"Let $x$ be $1/2$. Then \[ x^2 \le x. \]",
+        r"\[ x^2 \le x \tag{clipping} \]",
+    ],
+)
+def test_a_counterexample_that_unread_words_may_exclude_makes_a_step_suspect(check, text):
+    step = check(text)[-1]
+
+    assert (step.status, step.is_suspect) == ("not checked", True)
+    assert step.counterexample
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        r"Let $X$ be a standard Gaussian. Then \[ X \le 2X. \]",
+        r"Let $\xi$ be Rademacher. Then \[ \xi \le 2\xi. \]",
+        r"Let $A, B \in \mathbb{R}^{d \times d}$. Then \[ AB = BA. \]",
+        r"For matrices $A$ and $B$, \[ (A+B)^2 = A^2 + 2AB + B^2. \]",
+        r"If $x \le 1$, we are done. Otherwise, \[ x^2 \le x. \]",
+        r"The case $x \le 1$ is trivial. In the remaining case, \[ x^2 \le x. \]",
+        r"Unless $x \le 1$, we have \[ x^2 \le x. \]",
+        r"It is tempting to believe $x \le 1$. Then \[ x^2 \le x. \]",
+        r"Either $x \le 1$ or $y \le 1$. Then \[ x^2 \le x. \]",
+        r"Prior work needs $d \le n$. We drop this. Then \[ d/n \le \sqrt{d/n}. \]",
+        r"When $x \le 1$ the claim is clear. For every $x > 0$, \[ x^2 \le x. \]",
+        r"First suppose $x \le 1$. Then all is well. Now suppose the opposite. Then \[ x^2 \le x. \]",
+        r"With probability one half, $x \le 1$. Always, \[ x^2 \le x. \]",
+        r"Let $z \sim N(0,1)$. Then \[ z \le 2z. \]",
+        r"Let $x \le 1$. Now let $x > 0$ be arbitrary. Then \[ x^2 \le x. \]",
+        r"Let $Z$ be the increment. Then \[ Z \le 2Z. \]",
+        r"\[ \mathbf{A}\mathbf{B} = \mathbf{B}\mathbf{A} \]",
+        r"\[ x^2 \le x. \] Let $x \le 1$.",
+    ],
+)
+def test_no_proof_rests_on_a_hypothesis_that_the_text_does_not_grant(check, text):
+    assert check(text)[-1].status in ("not checked", "refuted")
+
+
+def test_a_suspect_step_quotes_the_sentence_and_is_listed_at_the_end(tmp_path):
+    lines = ["Let $q$ be a", "probability.", r"\[ q^2 \le q \]", r"\[ 2\|u\|\|v\| \le \|u\|^2 + \|v\|^2/2 \]"]
+    (tmp_path / "paper.tex").write_text("\n".join(lines))
+
+    answer = bounds.prove_file(tmp_path / "paper.tex")
+
+    assert '"Let $q$ be a probability" (line 1)' in answer.steps[0].reason
+    u, v = (answer.steps[1].counterexample[rf"$\|{name}\|$"] for name in "uv")
+    assert 2 * abs(u * v) > u**2 + v**2 / 2
+    assert answer.reason.endswith("Suspect: lines 3, 4.")
+    assert answer.counterexample is None
+
+
+def test_a_file_in_utf16_reads_as_in_utf8(tmp_path):
+    (tmp_path / "paper.tex").write_text("Let $x ≤ 1$.\r\n\\[ x^2 \\le x \\]", encoding="utf-16")
+    assert [(step.line, step.status) for step in bounds.prove_file(tmp_path / "paper.tex").steps] == [
+        (2, "proved")
+    ]
+
+    (tmp_path / "paper.tex").write_text(r"\[ x^2 \le x \]", encoding="utf-16-le")
+    with pytest.raises(ValueError, match="Save it as UTF-8"):
+        bounds.prove_file(tmp_path / "paper.tex")
+
+
 def test_an_input_file_is_read_with_the_macros_of_the_main_one(check, tmp_path):
     (tmp_path / "appendix.tex").write_text("\n\\[ \\twice{x} \\le x \\]")
     (step,) = check(r"\newcommand{\twice}[1]{2#1} \input{appendix}")
@@ -139,6 +225,8 @@ def test_an_input_file_is_read_with_the_macros_of_the_main_one(check, tmp_path):
         ("No maths.", "nothing to check"),
         ("\n% qdepth: asume n > 1", "line 2"),
         ("% qdepth: assume n >", "line 1"),
+        pytest.param(r"\[ x < 2x \]" * 2001, "2,000 displays", id="too many displays"),
+        pytest.param("\n" * 20_000, "20,000 lines", id="too many lines"),
     ],
 )
 def test_a_file_that_cannot_be_checked_says_why(check, text, cause):

@@ -4,22 +4,25 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import sympy as sp
 
 from bounds.claims.opaque import StandIns, is_stand_in
-from bounds.claims.paper_words import Role, allows_a_negative, restricts
+from bounds.claims.papers import prose
+from bounds.claims.papers.displays import SIGNS, Chain, Place
+from bounds.claims.papers.prose import Role
 from bounds.language.building import BigO, SoftO
 from bounds.language.parsing import Link, links, read_claim
 from bounds.language.symbols import canonical, free_symbols
 from bounds.language.syntax.brackets import grouped
-from bounds.language.syntax.displays import SIGNS, Chain, Place
 from bounds.language.syntax.tokens import WIDE, Token, Tokens, Unreadable, split, tokens
 from bounds.language.syntax.verbatim import RELATIONS, verbatim
 
 _WORDS = re.compile(r"\\(text\w*|mbox)\s*\{[^{}]*\s[^{}]*\}")
 _COUNTING = re.compile(r"=\s*(\d+\s*,(?:[^,=]+,)?\s*(?:\\[lc]?dots\w*|\.\.\.)\s*,[^,=;]+)")
 _NUMBERS = re.compile(r"\\mathbb\{(?P<kind>[RZN])\}(?P<sign>[_^](\+|0|\{ ?(>|\\ge) ?[01]\}))?")
+_ARRAYS = re.compile(r"\\mathbb\{[RCS]\}(_\S+)?\^")
 _SEPARATORS = (",", ";", ":", ".", r"\forall", r"\implies", r"\iff", r"\Rightarrow", r"\Leftrightarrow")
 
 
@@ -36,38 +39,47 @@ def defined_by(link: Link) -> str | None:
     return None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Fact:
     """Something that is said of some symbols.
 
     Attributes:
-        link: The relation, or None if this only declares `whole` or `real` symbols, or cannot be read.
+        link: The relation, or None if this only names or declares symbols, or cannot be read.
         place: Where it is said; None for an option.
-        block: The lemma, with its proof, in which it is said; None outside all of them.
         whole: Symbols that it declares to be whole numbers.
         real: Symbols that it allows to be negative.
-        unread: A symbol that it defines in a way that cannot be read.
-        worded: Symbols on which it may put a condition in words.
+        arrays: Symbols that it declares to be vectors or matrices.
+        named: Symbols that it introduces without a relation that could be read, as `x \\sim P` does.
+        is_read: False if it says something that is not in the attributes above.
+        stems: The letters that stand in its text, whether or not that was read.
+        sentence: The number of its sentence.
         role: Why the paper says it.
     """
 
     link: Link | None = None
     place: Place | None = None
-    block: int | None = None
     whole: frozenset[str] = frozenset()
     real: frozenset[str] = frozenset()
-    unread: str = ""
-    worded: frozenset[str] = frozenset()
+    arrays: frozenset[str] = frozenset()
+    named: frozenset[str] = frozenset()
+    is_read: bool = True
+    stems: frozenset[str] = frozenset()
+    sentence: int = 0
     role: Role = Role.GIVEN
 
-    @property
+    @cached_property
     def letters(self) -> frozenset[str]:
         return frozenset() if self.link is None else letters(self.link.left, self.link.right)
+
+    @cached_property
+    def defined(self) -> str | None:
+        """The symbol that it gives outright."""
+        return None if self.link is None else defined_by(self.link)
 
     @property
     def is_a_value(self) -> bool:
         """Whether it equates a symbol with a number or with another symbol."""
-        if self.link is None or defined_by(self.link) is None:
+        if self.link is None or self.defined is None:
             return False
         return len(self.letters - {"e"}) <= 1 or (self.link.left.is_Atom and self.link.right.is_Atom)
 
@@ -80,47 +92,50 @@ class Fact:
         return (left.is_Symbol or right.is_Symbol) and not letters(left) & letters(right)
 
 
-def facts_in(text: str, place: Place, block: int | None, stand_ins: StandIns) -> list[Fact]:
+def facts_in(text: str, place: Place, stand_ins: StandIns) -> list[Fact]:
     """What a list of conditions says, such as `a, b >= 1` or `\\forall t = 1, ..., T`."""
+    unread = [Fact(None, place, is_read=False)]
     text = _COUNTING.sub(r"\\in \\{\1\\}", _WORDS.sub(";", text))
-    found: list[Fact] = []
-    with suppress(Unreadable):
-        items = grouped(tokens(text, latex=True), len(text))
-        if any(item.is_sign(r"\dots") for item in items):
-            return []
-        sharing: list[Tokens] = []
-        for condition in _conditions(items):
-            sides, signs = split(condition, *SIGNS)
-            if not signs:
-                sharing.append(condition)
-                continue
-            chain = Chain(text, sides, signs, [place] * len(signs), [], "", False)
-            for number in range(len(signs)):
-                found += stated_facts(chain, number, block, stand_ins)
-            for name in sharing:
-                shared = Chain(text, [name, *sides[1:]], signs, [place], [], "", False)
-                if _lone_name(shared, 0) and _lone_name(chain, 0):
-                    found += stated_facts(shared, 0, block, stand_ins)
-            sharing = []
-    return found
-
-
-def worded_facts(mention: Chain, block: int | None) -> list[Fact]:
-    """What a sentence suggests of symbols that it only names, as in "let $u$ be negative".
-
-    The condition itself is not read. It keeps a step from being refuted, or proved for positive values only.
-    """
-    sentence = f"{mention.lead} M {mention.afterword}"
-    if not restricts(sentence):
-        return []
     try:
-        items = grouped(tokens(mention.source, latex=True), len(mention.source))
+        items = grouped(tokens(text, latex=True), len(text))
     except Unreadable:
-        return []
-    listed = replace(mention, sides=_conditions(items))
-    names = frozenset(_lone_name(listed, side) for side in range(len(listed.sides))) - {""}
-    real = names if allows_a_negative(sentence) else frozenset()
-    return [Fact(None, mention.places[0], block, real=real, worded=names)]
+        return unread
+    if any(item.is_sign(r"\dots") for item in items):
+        return unread
+    found: list[Fact] = []
+    sharing: list[Tokens] = []
+    for condition in _conditions(items):
+        sides, signs = split(condition, *SIGNS)
+        if not signs:
+            sharing.append(condition)
+            continue
+        chain = Chain(text, sides, signs, [place] * len(signs), [], False)
+        for number in range(len(signs)):
+            found += stated_facts(chain, number, stand_ins)
+        for name in sharing:
+            shared = replace(chain, sides=[name, *sides[1:]])
+            is_shared = _lone_name(name, text) and _lone_name(sides[0], text)
+            found += stated_facts(shared, 0, stand_ins) if is_shared else unread
+        sharing = []
+    return found + [_mention(formula, text, place) for formula in sharing]
+
+
+def _mention(formula: Tokens, source: str, place: Place) -> Fact:
+    """Maths with no known sign. If it is no formula, it may be a relation such as `u \\perp v`."""
+    value = _value(formula, source)
+    named = letters(value) if value is not None and value.is_Symbol else frozenset()
+    return Fact(None, place, named=named, is_read=value is not None)
+
+
+def with_its_words(fact: Fact, chain: Chain) -> Fact:
+    """The fact with what its sentence suggests of the symbols that it names, as in "let $u$ be negative"."""
+    is_signed = prose.allows_a_negative(f"{chain.lead} M {chain.afterword}")
+    is_an_array = prose.names_an_array(chain.lead, chain.afterword)
+    return replace(
+        fact,
+        real=fact.real | fact.named if is_signed else fact.real,
+        arrays=fact.arrays | fact.named if is_an_array else fact.arrays,
+    )
 
 
 def _conditions(items: Tokens) -> list[Tokens]:
@@ -159,29 +174,33 @@ def read_step(chain: Chain, number: int, sign: str | None = None) -> Link:
     return links(sides, [stated], chain.source)[0]._replace(text=chain.text(number, number + 1))
 
 
-def stated_facts(chain: Chain, number: int, block: int | None, stand_ins: StandIns) -> Iterator[Fact]:
+def stated_facts(chain: Chain, number: int, stand_ins: StandIns) -> list[Fact]:
     """What one link of a chain says, if it is taken to be true."""
     sign, place = chain.signs[number].text, chain.places[number]
-    try:
-        if sign == r"\in":
-            yield from _memberships(chain, number, block)
-        elif sign in (*RELATIONS, ":=", "=:") and "~" not in sign:
+    if sign == r"\in" and (found := list(_memberships(chain, number))):
+        return found
+    if sign in (*RELATIONS, ":=", "=:") and "~" not in sign:
+        with suppress(Unreadable):
             link = stand_ins.put_into(read_step(chain, number, "=" if ":" in sign else None))
             if not (link.left.has(BigO, SoftO) or link.right.has(BigO, SoftO)):
-                is_opaque_value = any(map(is_stand_in, letters(link.left, link.right)))
-                unread = (defined_by(link) or "") if is_opaque_value else ""
-                yield Fact(link, place, block, real=signed_letters(link), unread=unread)
-    except Unreadable:
-        if "=" in sign and sign[0] not in "<>!" and (name := _lone_name(chain, number)):
-            yield Fact(None, place, block, unread=name)
+                is_read = not any(map(is_stand_in, letters(link.left, link.right)))
+                named = frozenset() if is_read else frozenset([defined_by(link) or ""]) - {""}
+                return [Fact(link, place, real=signed_letters(link), named=named, is_read=is_read)]
+    named = frozenset([_lone_name(chain.sides[number], chain.source)]) - {""}
+    # A random variable may have either sign.
+    return [Fact(None, place, real=named if sign == r"\sim" else frozenset(), named=named, is_read=False)]
 
 
-def _lone_name(chain: Chain, side: int) -> str:
+def _value(side: Tokens, source: str) -> sp.Expr | None:
     try:
-        name = links([chain.sides[side]] * 2, [Token("sign", "=", 0, 0)], chain.source)[0].left
+        return links([side] * 2, [Token("sign", "=", 0, 0)], source)[0].left
     except (Unreadable, IndexError):
-        return ""
-    return canonical(name.name) if name.is_Symbol else ""
+        return None
+
+
+def _lone_name(side: Tokens, source: str) -> str:
+    value = _value(side, source)
+    return canonical(value.name) if value is not None and value.is_Symbol else ""
 
 
 def _counts_up(members: list[Tokens]) -> bool:
@@ -190,21 +209,22 @@ def _counts_up(members: list[Tokens]) -> bool:
     return re.match(r"(\d+,)+\\dots", ",".join(spelt)) is not None
 
 
-def _memberships(chain: Chain, number: int, block: int | None) -> Iterator[Fact]:
+def _memberships(chain: Chain, number: int) -> Iterator[Fact]:
     """x in the reals, the whole numbers, an interval, [n] or {1, ..., n}."""
-    name, where, place = _lone_name(chain, number), chain.sides[number + 1], chain.places[number]
+    name = _lone_name(chain.sides[number], chain.source)
+    where, place = chain.sides[number + 1], chain.places[number]
     if not name or not where:
         return
     only, member = frozenset([name]), verbatim(chain.sides[number])
     ends = split(where[0].items, ",")[0] if len(where) == 1 else []
     texts = []
     if ends and where[0].is_group(r"\{") and _counts_up(ends):
-        yield Fact(None, place, block, whole=only)
+        yield Fact(None, place, whole=only)
         texts = [f"{verbatim(ends[0])} <= {member}"]
         if not any(item.is_sign(r"\dots") for item in ends[-1]):
             texts.append(f"{member} <= {verbatim(ends[-1])}")
     elif len(ends) == 1 and where[0].is_group("["):
-        yield Fact(None, place, block, whole=only)
+        yield Fact(None, place, whole=only)
         texts = [f"{member} <= {verbatim(ends[0])}"]
     elif len(ends) == 2 and where[0].is_group("(", "["):
         texts = [
@@ -214,10 +234,17 @@ def _memberships(chain: Chain, number: int, block: int | None) -> Iterator[Fact]
     elif numbers := _NUMBERS.fullmatch(verbatim(where)):
         whole = frozenset() if numbers["kind"] == "R" else only
         real = frozenset() if numbers["kind"] == "N" or numbers["sign"] else only
-        yield Fact(None, place, block, whole, real)
+        yield Fact(None, place, whole, real)
+    elif _ARRAYS.match(verbatim(where)):
+        yield Fact(None, place, arrays=only, is_read=False)
     for text in texts:
         try:
             link = read_claim(f"${text}$")[0]._replace(text=text)
         except ValueError:
-            continue  # An infinite end says nothing.
-        yield Fact(link, place, block, real=signed_letters(link))
+            # An infinite end says nothing, except that the symbol may be negative.
+            is_infinite = r"\infty" in text
+            yield Fact(
+                None, place, real=only if is_infinite and "-" in text else frozenset(), is_read=is_infinite
+            )
+            continue
+        yield Fact(link, place, real=signed_letters(link))
