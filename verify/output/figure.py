@@ -65,7 +65,8 @@ class Figure:
             for ending in endings:
                 content = io.BytesIO()
                 canvas.savefig(content, format=ending, metadata=FORMATS[ending])
-                canvas.set_layout_engine("none")  # The first layout serves the other formats too.
+                # The first layout serves the other formats too. With "none", each would still be drawn twice.
+                canvas.set_layout_engine(None)
                 files[ending] = content.getvalue()
         return files
 

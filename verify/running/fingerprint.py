@@ -6,8 +6,9 @@ It is the hash of what is sent to the workers, less what differs between two pro
 import hashlib
 import pickle
 import sys
+from contextlib import suppress
 from dataclasses import is_dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from types import CodeType, SimpleNamespace
 from typing import Any
@@ -74,9 +75,22 @@ class _Hasher(ByValue, pickle._Pickler):
         return reduction
 
 
+OWN_FILES = sorted(path for folder in OWN_FOLDERS for path in folder.rglob("*.py"))
+
+
 def _own_code() -> str:
-    files = sorted(path for folder in OWN_FOLDERS for path in folder.rglob("*.py"))
-    return hashlib.sha256(b"".join(path.read_bytes() for path in files)).hexdigest()
+    """A digest of qdepth's files. They are read again only if one has been touched."""
+    stamps = []
+    for path in OWN_FILES:
+        with suppress(FileNotFoundError):
+            status = path.stat()
+            stamps.append((path, status.st_ctime_ns, status.st_mtime_ns))
+    return _contents(tuple(stamps))
+
+
+@lru_cache(maxsize=1)
+def _contents(stamps: tuple[tuple[Path, int, int], ...]) -> str:
+    return hashlib.sha256(b"".join(path.read_bytes() for path, *_ in stamps)).hexdigest()
 
 
 OWN_CODE = _own_code()

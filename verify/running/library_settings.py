@@ -23,6 +23,11 @@ SETTINGS = {
         lambda torch, name: torch.set_default_dtype(getattr(torch, name)),
     ),
     "mpmath": Setting(53, lambda mpmath: mpmath.mp.prec, lambda mpmath, n: setattr(mpmath.mp, "prec", n)),
+    "decimal": Setting(
+        28,
+        lambda decimal: decimal.getcontext().prec,
+        lambda decimal, n: setattr(decimal.getcontext(), "prec", n),
+    ),
     "bounds.statements.catalogue": Setting(
         {},
         lambda catalogue: catalogue.own_statements(),

@@ -26,8 +26,8 @@ from numpy.typing import NDArray
 
 from verify.running import compiled, environment, library_settings
 from verify.running.by_value import ByValue, Reduction
-from verify.running.file_reads import named_files
 from verify.running.fingerprint import fingerprint
+from verify.running.inputs import named_files
 from verify.running.local_code import Source, is_local, is_script, resolves_locally, sources
 
 Trial = Callable[..., Any]
@@ -68,6 +68,8 @@ class Snapshot:
         submodules: Parts of libraries that the code reaches as attributes, as `scipy.stats`.
         library_state: The libraries' global settings that change numbers.
         variables: The environment variables that the code names.
+        spelt_out: The names of variables that the code may hold, or None if it reads no variable.
+        uses_h5py: Whether the code mentions that library.
         arguments: The command line, if the code reads it.
         paths: The files and folders that the trial may be given.
         is_whole: Whether everything could be copied.
@@ -81,6 +83,8 @@ class Snapshot:
     submodules: Sequence[str]
     library_state: Mapping[str, object]
     variables: Mapping[str, str]
+    spelt_out: frozenset[str] | None
+    uses_h5py: bool
     arguments: Sequence[str] | None
     paths: Sequence[str]
     is_whole: bool
@@ -152,6 +156,8 @@ def take_snapshot(
         submodules=_submodules(pickler.libraries, pickler.mentioned),
         library_state=library_state,
         variables=variables,
+        spelt_out=environment.spelt_out(words),
+        uses_h5py=any(word.partition(".")[0] == "h5py" for word in words),
         arguments=arguments,
         paths=sorted({*map(str, pickler.paths), *named_files(pickler.texts)}),
         is_whole=pickler.is_whole,
@@ -171,7 +177,7 @@ def _submodules(libraries: set[str], mentioned: set[str]) -> list[str]:
 def _only_modules_of(snapshot: Snapshot) -> Iterator[None]:
     """Hide this process's own copies of the user's modules, and forget those that the trial imports."""
     hidden = {name: sys.modules.pop(name) for name in _loaded_under(snapshot.local_names)}
-    main, known = sys.modules["__main__"], dict(sys.modules)
+    main, known = sys.modules["__main__"], sys.modules.copy()
     finder = _SnapshotFinder(snapshot)
     sys.meta_path.insert(0, finder)
     try:

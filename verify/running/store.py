@@ -5,16 +5,20 @@ import sqlite3
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from math import inf
 from pathlib import Path
 from typing import Any
 
 from _qdepth_base.files import StrPath
-from verify.running.file_reads import Digests, unchanged
+from verify.running.inputs import Digests, unchanged
 
 VERSION = 2
 Rows = list[dict[str, Any]]
 Record = tuple[str, ...]
 INSERT = "INSERT OR REPLACE INTO trials VALUES (?, ?, ?, ?, ?)"
+SET_ASIDE = "UPDATE OR REPLACE trials SET key = key || inputs WHERE key = ? AND inputs != ?"
+MOST_UNCOMMITTED_SECONDS = 0.02
+"""A commit costs as much as a very quick trial, so such trials share one. A kill loses no more work."""
 MIGRATIONS = (
     "CREATE TABLE trials (key TEXT PRIMARY KEY, trial TEXT, settings TEXT, result TEXT)",
     "ALTER TABLE trials ADD COLUMN inputs TEXT DEFAULT '{}'",
@@ -28,32 +32,55 @@ class Store:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
         self._digests: Digests = {}
+        self._waiting: list[Record] = []
+        self._seconds_waiting = 0.0
 
     def get(self, key: str) -> Rows | None:
-        """The stored rows, unless a file that the trial read has changed since."""
+        """The stored rows, unless anything that the trial read has changed since."""
         found = self._database.execute("SELECT result, inputs FROM trials WHERE key = ?", (key,)).fetchone()
         return json.loads(found[0]) if found and unchanged(json.loads(found[1]), self._digests) else None
 
-    def put(self, key: str, trial: str, settings: dict[str, Any], rows: Rows, inputs: Digests) -> None:
-        """Commit one trial. A result from other input files stays readable, under a key of its own."""
-        self._database.execute(
-            "UPDATE OR REPLACE trials SET key = key || inputs WHERE key = ? AND inputs != ?",
-            (key, json.dumps(inputs)),
-        )
+    def put(
+        self,
+        key: str,
+        trial: str,
+        settings: dict[str, Any],
+        rows: Rows,
+        inputs: Digests,
+        seconds: float = inf,
+    ) -> None:
+        """Keep a trial that took so many seconds. It is committed now, unless it was very quick."""
         record = (key, trial, json.dumps(settings, default=repr), json.dumps(rows), json.dumps(inputs))
-        self._database.execute(INSERT, record)
+        self._waiting.append(record)
+        self._seconds_waiting += seconds
+        if self._seconds_waiting >= MOST_UNCOMMITTED_SECONDS:
+            self.commit()
+
+    def commit(self) -> None:
+        """Write the trials that wait. A result from other inputs stays readable, under a key of its own."""
+        records, self._waiting, self._seconds_waiting = self._waiting, [], 0.0
+        if not records:
+            return
+        with self._database:
+            self._database.execute("BEGIN IMMEDIATE")
+            self._database.executemany(SET_ASIDE, [(key, inputs) for key, *_, inputs in records])
+            self._database.executemany(INSERT, records)
 
 
 @contextmanager
 def open_store(path: StrPath) -> Iterator[Store]:
-    """Open or create a store. Each `put` is committed at once. A file that was cut short is rebuilt."""
+    """Open or create a store. A file that was cut short is rebuilt."""
     path = Path(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
         rescued = _rescue(path) if _is_cut_short(path) else []
         with _connect(path) as database:
             _prepare(database, path, rescued)
-            yield Store(database)
+            store = Store(database)
+            try:
+                yield store
+            finally:
+                store.commit()
     except sqlite3.OperationalError as error:
         # A full disk, a folder that cannot be written, or a lock held for over a minute.
         raise OSError(f"Cannot write to {path}: {error}. The trials stored so far are kept.") from None

@@ -50,6 +50,7 @@ def sweep(
       was given it or its folder as a `Path`. So is a file whose whole path is a text in the code or settings
       and ends in .nc, .parquet or the like. So are the names in a folder that the trial lists, and the
       environment variables that your code reads. A mere test of whether a file exists is not seen.
+    - Very quick trials are committed together, so a kill loses at most 0.02 seconds of finished work.
     - Two runs can share a store. One that was cut short is rebuilt, and the old file is kept as NAME.damaged.
     - On a file system without locks, a folder NAME.lock is the lock. Delete it if a kill leaves it.
 

@@ -2,11 +2,13 @@
 
 import inspect
 import pkgutil
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, nullcontext, suppress
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +16,9 @@ import numpy as np
 
 from _qdepth_base.files import StrPath
 from verify.running.cluster import on_cluster
-from verify.running.file_reads import Digests, named_files, recording
 from verify.running.fingerprint import installation
 from verify.running.global_generators import seeded
+from verify.running.inputs import Digests, listen_to_h5py, named_files, recording
 from verify.running.local_code import local_names
 from verify.running.progress import with_bar
 from verify.running.snapshot import MissingModule, Snapshot, Trial, take_snapshot
@@ -29,10 +31,11 @@ PLAIN_TYPES = {type(None), bool, int, float, str, np.int64, np.float64}
 
 @dataclass(frozen=True)
 class Outcome:
-    """A trial's rows and the files that it read, or else the module without which it could not go on."""
+    """A trial's rows, inputs and duration, or else the module without which it could not go on."""
 
     rows: Rows = field(default_factory=list)
     inputs: Digests = field(default_factory=dict)
+    seconds: float = 0.0
     missing: str | None = None
 
 
@@ -54,16 +57,19 @@ class Job:
 
     def __call__(self) -> Outcome:
         inputs: Digests = {}
+        start = time.perf_counter()
         try:
             with ExitStack() as stack:
                 if self.store:
+                    if self.snapshot.uses_h5py:
+                        listen_to_h5py()
                     given = [*self.snapshot.paths, *named_files(self.plain.values())]
-                    inputs = stack.enter_context(recording(given, self.store))
+                    inputs = stack.enter_context(recording(given, self.store, self.snapshot.spelt_out))
                 trial, settings = stack.enter_context(self.snapshot.restored())
                 rows = _rows(trial, deepcopy(self.plain) | settings, self.extra)
         except MissingModule as missing:
             return Outcome(missing=missing.args[0])
-        return Outcome(rows, inputs)
+        return Outcome(rows, inputs, time.perf_counter() - start)
 
 
 def run_trials(
@@ -101,9 +107,12 @@ def run_trials(
                     missing.add(outcome.missing)
                     continue
                 results[index] = outcome.rows
+                checkpoint = planned[index].extra.get("checkpoint")
                 if kept:
-                    kept.put(keys[index], name, cases[index], outcome.rows, outcome.inputs)
-                if checkpoint := planned[index].extra.get("checkpoint"):
+                    # A trial that resumed from a checkpoint may hold far more work than it took just now.
+                    worth = inf if checkpoint else outcome.seconds
+                    kept.put(keys[index], name, cases[index], outcome.rows, outcome.inputs, worth)
+                if checkpoint:
                     checkpoint.unlink(missing_ok=True)
             if lost := missing & wanted:
                 raise ImportError(f"The trial imports {min(lost)}, which has no Python source to send along.")

@@ -1,5 +1,6 @@
 """Running calls on this machine's cores, with the same numbers from any number of them."""
 
+import gc
 import os
 import sys
 import time
@@ -40,8 +41,8 @@ def as_finished(calls: Sequence[Callable[[], T]], jobs: int) -> Iterator[tuple[i
         backend="loky",
         return_as="generator_unordered",
         batch_size=1,
-        initializer=_end_with,
-        initargs=(os.getpid(),),
+        initializer=_start_worker,
+        initargs=(os.getpid(), gc.get_threshold()),
     )
     here = (str(Path.cwd()), dict(os.environ), OWN_CODE)
     tasks = (joblib.delayed(_as_parent)(*here, index, call) for index, call in enumerate(calls))
@@ -74,6 +75,11 @@ def _as_parent(
         os.environ.clear()
         os.environ.update(variables)
     return index, alone(call)
+
+
+def _start_worker(parent: int, gc_threshold: tuple[int, int, int]) -> None:
+    gc.set_threshold(*gc_threshold)  # The command collects less often than Python would, to save time.
+    _end_with(parent)
 
 
 def _end_with(parent: int) -> None:

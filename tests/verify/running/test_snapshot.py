@@ -1,5 +1,6 @@
 """Whatever runs a trial runs the user's code as it is now, and no edit meets a stored result."""
 
+import decimal
 import importlib
 import sqlite3
 import sys
@@ -265,6 +266,47 @@ def test_the_variables_and_the_command_line_that_a_trial_reads_go_with_it(projec
         assert values(names["trial"], store="store", **where) == [noise + argument] * 3
 
 
+@pytest.mark.parametrize(
+    ("expression", "jobs"),
+    [
+        ("os.getenv(f'NOISE_{KIND}', '0')", 1),
+        ("os.getenv(f'NOISE_{KIND}', '0')", 2),
+        ("os.path.expandvars('$NOISE_A').replace('$NOISE_A', '0')", 1),
+        ("max([v for k, v in os.environ.items() if k.startswith('NOISE_')], default='0')", 1),
+    ],
+)
+def test_a_variable_whose_name_is_computed_counts_as_read(project, monkeypatch, expression, jobs):
+    source = f"import os, time\nKIND = 'A'\ndef trial(i): return {expression} + f' {{time.time_ns()}}'"
+    trial = script(source)["trial"]
+    for noise in "012":
+        if noise != "0":
+            monkeypatch.setenv("NOISE_A", noise)
+        found = values(trial, store="store", jobs=jobs)
+        assert [value[0] for value in found] == [noise] * 3
+        assert values(trial, store="store", jobs=jobs) == found  # The clock would show a second run.
+
+
+def test_a_file_that_h5py_writes_is_no_input(project):
+    pytest.importorskip("h5py")
+    source = """
+def trial(i):
+    import h5py, time
+    with h5py.File(f"out{i}.h5", "w") as file:
+        file["time"] = time.time_ns()
+    return time.time_ns()
+"""
+    trial = script(source)["trial"]
+
+    assert values(trial, store="store") == values(trial, store="store")
+
+
+def test_the_precision_of_decimal_is_in_the_key(project):
+    trial = script("import decimal\ndef trial(i): return str(decimal.Decimal(1) / 3)")["trial"]
+    for digits in (2, 4):
+        with decimal.localcontext(prec=digits):
+            assert values(trial, store="store") == ["0." + "3" * digits] * 3
+
+
 def test_the_global_generators_depend_on_the_seed_alone(where):
     trial = script("import random, numpy as np\nf = lambda seed: np.random.rand() + random.random()")["f"]
     alone = [verify.sweep(trial, seeds=[seed])["value"][0] for seed in (3, 2, 1)]
@@ -292,16 +334,21 @@ def test_a_global_that_is_found_by_a_text_is_in_the_snapshot(project, expression
         "int(np.memmap('k.dat')[0])",
         "int(h5py.File('k.h5')['k'][()])",
         "int(h5py.File(config.data)['k'][()])",
+        "int(h5py.File(f'{config.stem}.h5', mode='r')['k'][()])",
+        "sqlite3.connect(f'{config.stem}.db').execute('PRAGMA user_version').fetchone()[0]",
     ],
 )
 def test_listings_maps_and_files_named_by_text_count_as_read(project, expression):
     h5py = pytest.importorskip("h5py")
-    start = "import glob, os, types, h5py, numpy as np\nconfig = types.SimpleNamespace(data='k.h5')\n"
+    start = "import glob, os, sqlite3, types, h5py, numpy as np\n"
+    start += "config = types.SimpleNamespace(stem='k')\n" + "config.data = 'k.h5'\n" * ("data" in expression)
     trial = script(f"{start}def trial(i): return {expression}")["trial"]
     for k in (1, 2):
         project({f"parts/{k}.txt": "", "k.dat": chr(k)})
         with h5py.File("k.h5", "w") as file:
             file["k"] = k
+        with closing(sqlite3.connect("k.db")) as database:
+            database.execute(f"PRAGMA user_version = {k}")
         assert values(trial, store="store") == [k] * 3
 
 

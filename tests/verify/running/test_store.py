@@ -88,6 +88,13 @@ def test_two_runs_that_start_together_both_keep_their_trials(path):
     assert whole_trials(path) == list(range(40))
 
 
+def test_quick_trials_wait_until_they_add_up_to_a_fiftieth_of_a_second(path):
+    with open_store(path) as store:
+        for i, (seconds, committed) in enumerate([(0.008, 0), (0.008, 0), (0.008, 3), (0.008, 3), (5, 5)]):
+            store.put(f"key {i}", "trial", {"i": i}, rows(i), {}, seconds)
+            assert len(whole_trials(path)) == committed
+
+
 def test_after_ctrl_c_only_the_unfinished_trials_run(path, capsys):
     def trial(i):
         if i == 3 and not (pressed := path.with_name("pressed")).exists():

@@ -77,12 +77,13 @@ def test_a_dask_cluster_runs_the_trials_and_gives_the_same_numbers():
 
 
 SCRIPT = """
-import os, sys, numpy as np, verify, helper
+import os, sys, time, numpy as np, verify, helper
 NAMES = {"a", "b", "c"}
 def trial(m, seed):
     print("ran", flush=True)
     if os.path.exists(f"die at {m}"):
         os.kill(os.getpid(), 9)
+    time.sleep(0.02)  # Quicker trials share a commit.
     return helper.scale() * len(NAMES) * np.random.default_rng(seed).random() if "x" in {"x", "y"} else 0
 verify.sweep(trial, m=[1, 2, 3], seeds=2, store="trials.sqlite", csv="runs.csv")
 """

@@ -30,11 +30,15 @@ D = 2
 
 def greedy_packing(values: np.ndarray, eps: float) -> np.ndarray:
     """The rows kept when each in turn rules out those within 2ε of it, in the empirical L¹ norm."""
-    kept = []
-    while len(values):
-        kept.append(values[0])
-        values = values[np.abs(values - values[0]).mean(axis=1) > 2 * eps * (1 + 1e-9)]
-    return np.array(kept)
+    from scipy.spatial import KDTree
+
+    tree, radius = KDTree(values), 2 * eps * (1 + 1e-9) * values.shape[1]
+    is_ruled_out, kept = np.zeros(len(values), dtype=bool), []
+    for row in range(len(values)):
+        if not is_ruled_out[row]:
+            kept.append(row)
+            is_ruled_out[tree.query_ball_point(values[row], radius, p=1)] = True
+    return values[kept]
 
 
 def counted_packing(cells: int, eps: float, levels: int) -> float:

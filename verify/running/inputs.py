@@ -1,16 +1,17 @@
-"""The files that a trial reads. Its stored result is reused only while they are as they were."""
+"""The files and variables that a trial reads. Its stored result is reused only while they stay the same."""
 
 import hashlib
 import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping, Set
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, wraps
 from importlib.util import source_from_cache
 from pathlib import Path
 from typing import Any
 
+from verify.running import environment
 from verify.running.local_code import is_installed
 
 Digests = dict[str, str]
@@ -23,6 +24,8 @@ WRITING = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
 """The mode r+ is none of these: `np.memmap` reads in it by default."""
 LISTING = "/*"
 """After a folder's path, this stands for the names in it."""
+VARIABLE = "env://"
+"""Before a name, this stands for the environment variable."""
 
 
 @dataclass
@@ -35,21 +38,28 @@ _watches: list[_Watch] = []
 
 
 @contextmanager
-def recording(given: Iterable[str], store: str) -> Iterator[Digests]:
-    """The digests of the files that the block reads, filled in when it ends.
+def recording(given: Iterable[str], store: str, spelt_out: Set[str] | None) -> Iterator[Digests]:
+    """The digests of what the block reads, filled in when it ends.
 
     Python reports the files that it opens. A compiled library does not, so each of the paths `given`
     to the trial counts as read too. A file that the trial writes is its output, and does not count.
     A relative path stays relative, since from another folder the same trial would read another file.
+    A variable counts unless its name is `spelt_out` in the code, and so is in the snapshot already.
     """
     _listen()
     watch, inputs = _Watch(), Digests()
     for path in given:
         if not Path(store).is_relative_to(Path(path).absolute()):
             watch.read[path] = digest(path)
+
+    def note_variable(name: str) -> None:
+        if spelt_out is not None and name not in spelt_out:
+            inputs.setdefault(VARIABLE + name, digest(VARIABLE + name))
+
     _watches.append(watch)
     try:
-        yield inputs
+        with nullcontext() if spelt_out is None else environment.watching(note_variable):
+            yield inputs
     finally:
         _watches.remove(watch)
     for path, before in watch.read.items():
@@ -77,10 +87,12 @@ def unchanged(inputs: Mapping[str, str], known: Digests) -> bool:
 
 
 def digest(path: str) -> str:
-    """What tells this state of a file or folder from any other."""
+    """What tells this state of a file, a folder or a variable from any other."""
     place = Path(path)
     try:
-        if path.endswith(LISTING):
+        if path.startswith(VARIABLE):
+            content = repr(environment.value_of(path.removeprefix(VARIABLE))).encode()
+        elif path.endswith(LISTING):
             content = repr(sorted(inner.name for inner in place.parent.iterdir())).encode()
         elif place.is_dir():
             content = repr([(inner, _stamp(inner)) for inner in sorted(place.rglob("*"))]).encode()
@@ -104,7 +116,26 @@ def _listen() -> None:
     sys.addaudithook(_note)
 
 
+@cache
+def listen_to_h5py() -> None:
+    """h5py opens its files in C, where Python cannot see it, so its `File` is made to report them."""
+    with suppress(ImportError):  # The code may only mention it.
+        from h5py import File
+
+        unreported = File.__init__
+
+        @wraps(unreported)
+        def reported(file: object, name: object, mode: str = "r", *more: object, **options: object) -> None:
+            if isinstance(name, str | bytes | os.PathLike):
+                _note("open", (name, mode, WRITING if mode in ("w", "w-", "x") else os.O_RDONLY))
+            unreported(file, name, mode, *more, **options)
+
+        File.__init__ = reported
+
+
 def _note(event: str, arguments: tuple[Any, ...]) -> None:
+    if event == "sqlite3.connect":
+        event, arguments = "open", (arguments[0], "r", os.O_RDONLY)
     if not _watches or event not in ("open", "os.listdir", "os.scandir") or isinstance(arguments[0], int):
         return
     path = Path(os.fsdecode(arguments[0] or "."))
