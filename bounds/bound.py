@@ -39,6 +39,10 @@ class Source:
         reference: Where to find it, such as "arXiv 2310.17915".
         notation: What its symbols mean.
         sample_size: Its symbol for the sample size. A report then says whether the rates in it survive.
+
+    Examples:
+        >>> Source("Our notes", title="How fast does a sample mean settle?", sample_size="n").short
+        'Our notes'
     """
 
     short: str
@@ -82,6 +86,13 @@ class Bound(Formula):
         finding: What was found about the printed form, in a plain sentence.
         difference: How the corrected form differs from the printed one: the repair, in a plain sentence.
         big_o: Whether the source writes `left = O(...)`. The unknown constants then stand for the O.
+
+    Examples:
+        >>> bound = bounds.get("hoeffding_interval")
+        >>> bound.free
+        ('delta', 'm')
+        >>> round(bound.evaluate(delta=0.05, m=1000), 4)
+        0.0429
     """
 
     _: KW_ONLY
@@ -101,9 +112,16 @@ class Bound(Formula):
         object.__setattr__(self, "conditions", assignment.inequalities(self.conditions))
 
     def inequality(self) -> str:
-        """Both sides in LaTeX, without dollar signs; or the formula alone, if it has no left side.
+        r"""Both sides in LaTeX, without dollar signs; or the formula alone, if it has no left side.
 
         Values are put into the right side only. `before_values.inequality()` is the statement itself.
+
+        Returns:
+            The LaTeX.
+
+        Examples:
+            >>> print(parse(r"R \le 1/n").inequality())
+            R \le \frac{1}{n}
         """
         if self.left and self.big_o and not self.given:
             inside = self.expr.xreplace({symbol(name): sp.S.One for name in self.constants})
@@ -112,7 +130,18 @@ class Bound(Formula):
 
     @in_turn
     def takes(self, values: Mapping[str, Item]) -> dict[str, Item]:
-        """Those of the values that this bound has a symbol for, directly or through another's formula."""
+        """Those of the values that this bound has a symbol for, directly or through another's formula.
+
+        Args:
+            values: Values by name, which may be meant for several bounds.
+
+        Returns:
+            Those that this bound accepts.
+
+        Examples:
+            >>> parse("d/n").takes({"n": 100, "T": 5})
+            {'n': 100}
+        """
         return assignment.relevant(self, values)
 
     @in_turn
@@ -122,6 +151,16 @@ class Bound(Formula):
         A symbol that depends on the stage also takes a list with one value for each stage, or a
         formula in t. A function takes a Python function, or a formula in its own argument.
         Values that break a condition are refused.
+
+        Args:
+            values: A number, a formula, a list or a function for each name.
+
+        Returns:
+            A new bound. Its `given` holds the values, and its `before_values` the bound as it was.
+
+        Examples:
+            >>> parse("d/n").subs(d=3, n="m^2").text()
+            '3 m^(-2)'
         """
         return assignment.subs(self, values)
 
@@ -138,6 +177,18 @@ class Bound(Formula):
         Values are as for `subs`. Arrays, for symbols that do not depend on the stage, broadcast
         and give an array. Every digit is certain, or for an array the first twelve; otherwise the
         values are refused.
+
+        Args:
+            values: A value for each name in `free`.
+
+        Returns:
+            One number, or an array.
+
+        Examples:
+            >>> parse("sqrt(d/n)").evaluate(d=4, n=100)
+            0.2
+            >>> parse("sqrt(d/n)").evaluate(d=4, n=[16, 64]).tolist()
+            [0.5, 0.25]
         """
         varying = [name for name in values if assignment.is_listed(values[name]) and not self._by_stage(name)]
         if not varying:
@@ -153,14 +204,51 @@ class Bound(Formula):
 
     @in_turn
     def shares(self, /, **values: Given) -> list[float]:
-        """The part of the bound that is due to the error made at each stage. The parts add up to 1."""
+        """The part of the bound that is due to the error made at each stage.
+
+        Args:
+            values: As for `evaluate`.
+
+        Returns:
+            One share for each stage. The shares add up to 1.
+
+        Examples:
+            >>> bounds.get("R4").shares(e=[1, 3])
+            [0.25, 0.75]
+        """
         return evaluation.shares(self, values)
 
     # The methods below load their modules on first use, so that showing a bound starts quickly.
 
     @in_turn
     def samples(self, size: str, /, epsilon: Given, **values: Given) -> int:
-        """The least whole number `size` from which the bound applies and stays at or below `epsilon`."""
+        """The least whole size from which the bound meets its conditions and stays at or below `epsilon`.
+
+        The answer is proved, and exact to the last digit up to 10^1000. Past 10^18 the command rounds it,
+        except in `--json`. Interval arithmetic bounds the formula and its slope on whole ranges, the
+        unbounded tail included. Only a single point at which the bound and `epsilon` agree to 2,400 digits is
+        taken as a tie without proof.
+
+        Leading terms may cancel, as in `sqrt(m+1) - sqrt(m)`. Where the proof needs the next order too, or
+        waves cancel, the tail may not be provable.
+
+        Args:
+            size: The name to solve for.
+            epsilon: The accuracy, a positive number.
+            values: A value for every other symbol.
+
+        Returns:
+            That size.
+
+        Raises:
+            NoCrossing: If the bound never settles there, or if that could not be proved.
+
+        Examples:
+            >>> parse("sqrt(d/m)").samples("m", epsilon=0.1, d=3)
+            300
+            >>> parse("1/sqrt(m)").samples("m", epsilon=1e-150) == 10**300
+            True
+        """
         from bounds.asymptotics.sizes import sample_sizes
 
         return sample_sizes.samples(self, size, epsilon, values)
@@ -171,10 +259,20 @@ class Bound(Formula):
     ) -> Balance[Bound]:
         """Choose some symbols so as to minimise the bound, up to a constant factor.
 
+        A term that rises with a symbol and one that falls have a weighted geometric mean that is free of it.
+        The means that remain after all tuned symbols are eliminated are the terms of the rate. A logarithm is
+        taken where the bare powers meet. A term A exp(-E) becomes the constraint E >= log(A/R), where R is
+        the rate without it.
+
+        A logarithm of a tuned symbol is taken where its argument is at least 2, and a difference where it is
+        not negative. What that needs of the other symbols is among the result's conditions. A constraint that
+        does not compare sums of powers stays a condition on the choice.
+
         Args:
             tuned: A name, or several.
             assume: Inequalities. One that holds a tuned symbol is a constraint, as is such a condition.
-            values: Values to put in first.
+            values: Values to put in first. The rate keeps them, unless the bound can only be tuned with them
+                in place; they then count as numbers of the formula.
 
         Returns:
             The choices, the rate and its regimes.
@@ -203,6 +301,18 @@ class Bound(Formula):
         """(a, b) such that the bound is of order size^a log(size)^b as `size` grows.
 
         Under "h < 1", or for the size "h -> 0", they are the powers of h and of log(1/h).
+
+        Args:
+            size: The symbol that moves, or a limit such as "h -> 0".
+            assume: Inequalities that decide signs.
+            values: Values to put in first.
+
+        Returns:
+            The two powers, which may be formulas.
+
+        Examples:
+            >>> parse("m^(-1/3) log(2m) + 5/m").exponents("m")
+            (-1/3, 1)
         """
         from bounds.asymptotics import orders
 
@@ -211,7 +321,22 @@ class Bound(Formula):
 
     @in_turn
     def leading(self, size: str, /, assume: Iterable[str] | str = (), **values: Given) -> Bound:
-        """The leading term, with its coefficient, as `size` grows and the other symbols stay fixed."""
+        """The leading term, with its coefficient, as `size` grows and the other symbols stay fixed.
+
+        The leading term in the horizon of a sum over stages is known only if the sum has a closed form.
+
+        Args:
+            size: The symbol that moves, or a limit such as "h -> 0".
+            assume: Inequalities that decide signs.
+            values: Values to put in first.
+
+        Returns:
+            That term.
+
+        Examples:
+            >>> parse("3 h^2 + h^4").leading("h -> 0").text()
+            '3 h^2'
+        """
         from bounds.asymptotics import orders
 
         bound, relations = self._asked(assume, values)
@@ -219,7 +344,15 @@ class Bound(Formula):
 
     @in_turn
     def order(self) -> Bound:
-        """The bound without its constant factors. Every term and every variable is kept."""
+        """The bound without its constant factors. Every term and every variable is kept.
+
+        Returns:
+            A bound of the same order.
+
+        Examples:
+            >>> parse("3 d/n + 5 b").order().text()
+            'b + d/n'
+        """
         from bounds.asymptotics import orders
 
         return orders.order(self)
@@ -250,11 +383,21 @@ class Bound(Formula):
     ) -> Bound | dict[str, Bound]:
         """The order of the size that brings the bound down to epsilon, with every parameter and term kept.
 
+        - Unless something is assumed of epsilon, it is at most 1/2 wherever that shortens the answer. The
+          conditions then say so.
+        - A term without the size becomes a condition, such as `2 b <= epsilon`.
+        - A logarithm that is not known to stay away from 0 is written `log(x + 2)`.
+        - If the bound is below epsilon at every size, the answer is still enough, but is not needed.
+        - If the bound has epsilon as a term of its own, that is the accuracy, and it is reached up to a
+          constant factor. Beside any other epsilon, the accuracy is the symbol `accuracy`.
+        - In a sum over stages whose logarithms differ by stage, those are taken for a large size.
+
         Args:
-            size: A name, or a list of names to solve for together.
+            size: A name, or a list of names. They are solved in turn, beginning with one that has a term to
+                itself.
             assume: Inequalities. A lower end of a size, here or among the conditions, becomes a term.
             accuracy: The symbol to use in place of epsilon.
-            values: Values to put in first.
+            values: Values to put in first. They are constant factors, and drop out.
 
         Returns:
             A bound in the accuracy; for a list of names, one for each.
@@ -262,6 +405,9 @@ class Bound(Formula):
         Examples:
             >>> parse("sqrt(d/n)", conditions=["n >= d^3"]).complexity("n").text()
             'd^3 + d epsilon^(-2)'
+            >>> sizes = parse("gamma^K + sqrt(K/n)").complexity(["K", "n"], assume="1/2 <= gamma < 1")
+            >>> sizes["K"].text()
+            'log(1/epsilon)/(1 - gamma)'
         """
         from bounds.asymptotics import orders
         from bounds.asymptotics.sizes import complexity
@@ -284,7 +430,10 @@ class Bound(Formula):
         """A size from which the bound is at most epsilon, with explicit constants, checked by the prover.
 
         Args:
-            size: The name to solve for. The other arguments are those of `complexity`.
+            size: The name to solve for.
+            assume: Inequalities. The size also meets any lower end that they set for it.
+            accuracy: The symbol to use in place of epsilon.
+            values: Values to put in first.
 
         Returns:
             The formula, and whether it was proved.

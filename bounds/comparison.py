@@ -48,6 +48,11 @@ class Comparison:
         limit: The limit in words, such as "for large m".
         cases: A comparison for each case, if the winner depends on the other symbols.
         conditions: In such a case, the inequalities that make it.
+
+    Examples:
+        >>> found = compare("10/m", "1/sqrt(m)")
+        >>> print(found.winner, found.start)
+        10/m 100
     """
 
     size: str
@@ -113,11 +118,14 @@ def compare(
 ) -> Comparison:
     """Which of two bounds is the smaller in the end, and from where on.
 
+    The prover decides signs, from the positivity of the symbols, the bounds' conditions and `assume`.
+
     Args:
         first: A bound, a name from the catalogue or a formula.
         second: Another.
         size: The symbol that grows, or a limit such as "h -> 0". By default the only symbol, or m, n or T.
-        assume: Inequalities such as "r > d/2". An upper end of `size` decides where that tends.
+        assume: Inequalities such as "r > d/2". If they give `size` an upper end, it tends to that end where a
+            bracket such as `1 - gamma` has a pole there, and to 0 where the end is at most 1.
         values: Each goes to the bounds that have its symbol. An unknown constant that is left unset may
             differ between the two, even under one name.
 

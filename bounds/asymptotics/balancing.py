@@ -54,6 +54,13 @@ class Regime(Generic[AnyFormula]):
         conditions: The inequalities that bound the range. There are none if this is the only regime.
         rate: That term.
         choices: The value of each tuned symbol there.
+
+    Examples:
+        >>> best = bounds.parse("1/(eta T) + eta").balance("eta", assume="eta <= 1/L")
+        >>> for regime in best.regimes:
+        ...     print(regime)
+        If L^2 <= T: T^(-1/2), at eta = T^(-1/2)
+        If T <= L^2: L/T, at eta = 1/L
     """
 
     conditions: tuple[sp.Rel, ...]
@@ -70,13 +77,21 @@ class Regime(Generic[AnyFormula]):
 class Balance(Generic[AnyFormula]):
     """The best values of some symbols, and the bound there. Both are right up to constant factors.
 
+    Such a factor depends only on the numbers in the formula and on the symbols in its exponents.
+
     Attributes:
         choices: For each tuned symbol, the value at which the largest term is least.
         rate: The order of the bound there, with the values that were set but no other numerical factor.
-        regimes: Where each term of the rate is the largest, with the choices there.
+        regimes: Where each term of the rate is the largest, with the choices there. If there are more than 8,
+            each has the general choices, and the condition that its term is the largest.
         steps: The derivation.
-        minimisers: The exact minimisers where they have a closed form; else `choices`.
+        minimisers: The exact minimisers where one weighted mean balances all the terms; else `choices`.
         attained: The bound itself at `minimisers`, with its constants. Ask this one for values and samples.
+
+    Examples:
+        >>> best = bounds.parse("4/h + h/n").balance("h")
+        >>> print(best.minimiser, best.rate, best.attained, sep=";  ")
+        2 sqrt(n);  n^(-1/2);  4 n^(-1/2)
     """
 
     choices: Mapping[str, AnyFormula]

@@ -7,10 +7,20 @@ from numbers import Integral
 
 
 def pseudo_dimension(widths: Sequence[int]) -> int:
-    """An upper bound, for the input dimension and the hidden widths, such as `[2, 16, 16]`.
+    """An upper bound on the pseudo-dimension of a fully connected ReLU network with one output.
 
     Layer i has k_i units, and layers 1 to i have W_i parameters. By Warren's lemma, n points can be
-    shattered only if `n <= sum_i [1 + W_i log2(2e n k_i i / W_i)]`. This is the largest such n.
+    shattered only if `n <= sum_i [1 + W_i log2(2e n k_i i / W_i)]`.
+
+    Args:
+        widths: The input dimension, and then the width of each hidden layer.
+
+    Returns:
+        The largest such n.
+
+    Examples:
+        >>> pseudo_dimension([2, 16, 16])
+        7344
     """
     if not len(widths) or not all(isinstance(width, Integral) and width >= 1 for width in widths):
         raise ValueError(

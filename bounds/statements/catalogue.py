@@ -69,6 +69,12 @@ def unregister(name: str) -> None:
 
     Args:
         name: The name that it was registered under.
+
+    Examples:
+        >>> register("mine", Statement(source="Notes", left="R", printed="1/n"))
+        >>> unregister("mine")
+        >>> "mine" in [bound.name for bound in catalogue()]
+        False
     """
     if name not in _ENTRIES or _ENTRIES[name].built_in:
         raise ValueError(f"You have registered no statement {name!r}.")
@@ -102,7 +108,18 @@ def _alike(name: str) -> list[str]:
 
 
 def forms(name: str) -> dict[FormName, Bound]:
-    """Each form of a statement: printed, printed and corrected, or derived."""
+    """Each form of a statement: printed, printed and corrected, or derived.
+
+    Args:
+        name: Its name in the catalogue. Case and spacing do not matter.
+
+    Returns:
+        The bounds, by the name of the form. The last is the one that we hold to be right.
+
+    Examples:
+        >>> list(forms("Theorem 2"))
+        ['printed', 'corrected']
+    """
     matches = _alike(name)
     if len(matches) != 1:
         spelt = {_loosely(known): known for known in _ENTRIES}
@@ -113,7 +130,19 @@ def forms(name: str) -> dict[FormName, Bound]:
 
 
 def get(name: str, form: str | None = None) -> Bound:
-    """A statement of the catalogue. Unless `form` is "printed", it is the one that we hold to be right."""
+    """A statement of the catalogue.
+
+    Args:
+        name: Its name. Case and spacing do not matter.
+        form: "printed" for the source's form. By default it is the form that we hold to be right.
+
+    Returns:
+        That form, as a bound.
+
+    Examples:
+        >>> print(get("q_bound", form="printed"), get("q_bound"), sep=";  ")
+        2 U;  U (T + 1 - t)
+    """
     known = forms(name)
     if form is None or form == "corrected":
         return list(known.values())[-1]
@@ -123,7 +152,15 @@ def get(name: str, form: str | None = None) -> Bound:
 
 
 def catalogue() -> list[Bound]:
-    """Every statement, in its default form. Those of one source stand together."""
+    """Every statement, your own included.
+
+    Returns:
+        Each in its default form. Those of one source stand together.
+
+    Examples:
+        >>> "theorem2" in [bound.name for bound in catalogue()]
+        True
+    """
     found = [get(name) for name in _ENTRIES]
     papers = list(dict.fromkeys(bound.paper for bound in found))
     return sorted(found, key=lambda bound: papers.index(bound.paper))
@@ -133,8 +170,20 @@ def find(text: str, form: str | None = None, defined: Iterable[str] = ()) -> Bou
     """The statement of exactly that name if there is one, and otherwise the formula that `text` spells.
 
     So `S` is a statement, while `s` and `(S)` are symbols. A lone word such as `Theorem 2` is no formula,
-    and is looked up whatever its case. `defined` lists what will get a value: with `e` among it, e is a
-    symbol in LaTeX too, and with `N(x)`, N is a function.
+    and is looked up whatever its case.
+
+    Args:
+        text: A name or a formula.
+        form: As for `get`.
+        defined: The names that will get a value. With `e` among them, e is a symbol in LaTeX too, and with
+            `N(x)`, N is a function.
+
+    Returns:
+        The bound.
+
+    Examples:
+        >>> find("Theorem 2").form, find("d/n").form
+        ('corrected', 'typed')
     """
     text_alone = text.strip()
     is_word = re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{3,}|[A-Za-z]{4,} \d+", text_alone)

@@ -47,13 +47,20 @@ _TYPES: dict[str, tuple[type, ...]] = {
 
 
 def load(path: str | PathLike[str]) -> list[str]:
-    """Register the statements of a file. If it is refused, it adds no name.
+    r"""Register the statements of a file. If it is refused, it adds no name.
 
     Args:
         path: A `.toml` file, or a `.py` file that calls `bounds.register`. The second is run, as a script is.
 
     Returns:
         The names that are new to the catalogue.
+
+    Examples:
+        >>> text = '[source]\nshort = "Notes"\n[statement.mine]\nleft = "R"\nprinted = "1/n"'
+        >>> _ = Path("notes.toml").write_text(text)
+        >>> load("notes.toml")
+        ['mine']
+        >>> unregister("mine")
     """
     file, before = Path(path), registered()
     if file.suffix.lower() not in (".toml", ".py"):

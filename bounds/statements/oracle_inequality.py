@@ -31,6 +31,11 @@ class Oracle:
         value: The bound on the regret.
         shares: The part of it that is due to each stage.
         betas: The best beta for each stage. The entropy form G has none.
+
+    Examples:
+        >>> found = oracle(0.01, "10 log(9/eps)", form="derived", T=2, mu=2, m=1e9, U=1, K=2)
+        >>> found.bound.name, len(found.shares)
+        ('G', 2)
     """
 
     bound: Bound
@@ -68,6 +73,14 @@ def oracle(approximation: Given, entropy: Given, *, form: str = "corrected", **v
         form: "corrected" or "printed" for Theorem 1, with each beta_t optimised; these need values for
             C and Cprime. "derived" for the entropy form G, whose constants are explicit; it needs U and K.
         values: T, mu, m, the constants, and the symbols of the two formulas.
+
+    Returns:
+        The bound on the regret, and each stage's share of it.
+
+    Examples:
+        >>> found = oracle(0, "10 log(9/eps)", T=1, mu=2, m=1e6, C=1, Cprime=1)
+        >>> round(found.value, 3)
+        0.015
     """
     bound = get("G") if form == "derived" else get("theorem1", form)
     values = {canonical(name): value for name, value in values.items()}

@@ -27,6 +27,12 @@ class Form:
         hypotheses: Hypotheses in words, on top of those that the forms share.
         left: The left side, if it is not the statement's.
         summand: If given, the right side is `right` times the sum of this over the stages t.
+
+    Examples:
+        >>> form = Form("2", summand="gamma^t e", conditions=["gamma <= 1"])
+        >>> total = Statement(source="Notes", left="R", derived=form, stages="H", per_stage=["e"])
+        >>> total.forms("total")["derived"].evaluate(gamma=0.5, e=[1, 2])
+        2.0
     """
 
     right: str | float | sp.Expr = 1

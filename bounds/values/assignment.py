@@ -32,7 +32,18 @@ _ROUNDING = fmpq(1, 10**14)
 
 
 class BrokenCondition(ValueError):
-    """Values lie outside the conditions of a bound. `condition` is the inequality that they break."""
+    """Values lie outside the conditions of a bound.
+
+    Attributes:
+        condition: The inequality that they break.
+
+    Examples:
+        >>> try:
+        ...     bounds.parse("d/n", conditions=["d <= n"]).evaluate(d=5, n=2)
+        ... except BrokenCondition as broken:
+        ...     print(broken.condition)
+        d <= n
+    """
 
     condition: sp.Rel
 

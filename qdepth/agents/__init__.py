@@ -1,4 +1,4 @@
-"""Deep Q-learning in the beer game and the recommender. See docs/dqn.md."""
+"""Deep Q-learning in the beer game and the recommender. See docs/simulators.md."""
 
 import lazy_loader
 

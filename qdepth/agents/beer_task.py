@@ -14,7 +14,9 @@ from qdepth.learn.dqn.task import ActionChooser, Carried, Floats, Network, Trans
 class BeerTask:
     """Learn to order at the learner's stage. A score is the whole chain's plain cost per period.
 
-    A state is a row of `Games.observe()`.
+    A state is a row of `Games.observe()`. The inputs are scaled by the number of actions, so give your own
+    scenario an `x_range` about as wide as its demand's spread. The base-stock baseline is not held to that
+    range.
 
     Attributes:
         scenario: A game with a learner, such as `beer.case("basic", learner="retailer")`.
@@ -22,7 +24,21 @@ class BeerTask:
         terminal: Mark a game's last period but one as terminal, as the reference does. The state does not
             show the time, so that is noise in the targets. By default a game is taken to be cut short.
         together: How many games make a round, between which the network learns.
-        same_game: Allow training on a demand series. Every game then has that demand, so none is unseen.
+        same_game: Allow training on a demand series, as the reference does in the `classic` case. Every game
+            then has that demand, so the `test` score is a training score.
+
+    Examples:
+        Learn from the earlier part of a series, resampled, and play the later part.
+
+        >>> from qdepth import agents
+        >>> sales = [1, 0, 2, 2, 1, 0, 1, 1, 2, 0] * 3  # Or beer.read_demand("sales.csv").values.
+        >>> past, future = beer.Series(sales[:20]).resampled(), sales[20:]
+        >>> task = BeerTask(beer.case("basic", learner="retailer", demand=past), together=2)
+        >>> brief = agents.Settings(hidden=(4,), transitions=400, warm_up=200, evaluations=1, games=2)
+        >>> policy = agents.train(task, brief).policy(0)
+        >>> held_out = BeerTask(beer.case("basic", learner="retailer", demand=future))
+        >>> held_out.play(policy, games=1, seed=0).order.shape  # Games, periods, stages.
+        (1, 10, 4)
     """
 
     scenario: beer.Scenario

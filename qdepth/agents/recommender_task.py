@@ -39,6 +39,11 @@ class RecommenderTask:
         observe_budget: Show the learner the time that the user has left, which RecSim hides.
         candidates: How many documents are on offer at each step.
         together: How many users are served at once. A round is five steps of each.
+
+    Examples:
+        >>> task = RecommenderTask(reward="standard", method="slateq", observe_budget=True)
+        >>> task.sizes  # Inputs, outputs, slates.
+        (21, 21, 45)
     """
 
     reward: Literal["standard", "expected"] = "expected"

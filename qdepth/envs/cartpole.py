@@ -34,7 +34,20 @@ START_RANGE = 0.05
 
 
 def step(states: Array, actions: NDArray[np.int64]) -> tuple[Array, NDArray[np.bool_]]:
-    """One Euler step from `states`, shape (k, 4): the next states, and which carts have failed."""
+    """One Euler step of many carts.
+
+    Args:
+        states: Shape (k, 4).
+        actions: Shape (k,).
+
+    Returns:
+        The next states, and which carts have failed.
+
+    Examples:
+        >>> states, failed = step(np.zeros((1, 4)), np.array([1]))
+        >>> states.round(3).tolist(), failed.tolist()
+        ([[0.0, 0.195, 0.0, -0.293]], [False])
+    """
     _, velocity, angle, spin = states.T
     cos, sin = np.cos(angle), np.sin(angle)
     push = (np.where(actions == 1, FORCE, -FORCE) + POLE_MASS * HALF_POLE * spin**2 * sin) / TOTAL_MASS
@@ -45,13 +58,35 @@ def step(states: Array, actions: NDArray[np.int64]) -> tuple[Array, NDArray[np.b
 
 
 def soft_policy(states: Array) -> Array:
-    """Probabilities of (left, right), shape (k, 2), with P(right) = sigmoid(4 (angle + spin / 4))."""
+    """Push right with the probability sigmoid(4 (angle + spin / 4)).
+
+    Args:
+        states: Shape (k, 4).
+
+    Returns:
+        The probabilities of left and right, shape (k, 2).
+
+    Examples:
+        >>> soft_policy(np.zeros((1, 4))).tolist()
+        [[0.5, 0.5]]
+    """
     right = expit(4 * states[:, 2] + states[:, 3])
     return np.column_stack([1 - right, right])
 
 
 def hard_policy(states: Array) -> Array:
-    """Push right exactly when angle + 0.007 spin > 0. Its Q-function jumps, so it is harder to fit."""
+    """Push right exactly when angle + 0.007 spin > 0. Its Q-function jumps, so it is harder to fit.
+
+    Args:
+        states: Shape (k, 4).
+
+    Returns:
+        The probabilities of left and right, shape (k, 2).
+
+    Examples:
+        >>> hard_policy(np.array([[0, 0, 0.1, 0]])).tolist()
+        [[0.0, 1.0]]
+    """
     right = states[:, 2] + 0.007 * states[:, 3] > 0
     return np.column_stack([~right, right]).astype(np.float64)
 
@@ -94,7 +129,22 @@ def play(policy: PushRule, episodes: int, *, explore: float, horizon: int, seed:
 def true_value(
     policy: PushRule, *, explore: float = 0.0, horizon: int = HORIZON, episodes: int = 400_000, seed: int = 0
 ) -> tuple[float, float]:
-    """The policy's value by Monte Carlo, and the standard error of that figure."""
+    """A policy's value, by Monte Carlo.
+
+    Args:
+        policy: From states to the probabilities of left and right.
+        explore: The chance of a uniform action in place of the policy's.
+        horizon: The most steps in an episode.
+        episodes: How many episodes to play.
+        seed: The seed.
+
+    Returns:
+        The mean length of an episode, and its standard error.
+
+    Examples:
+        >>> true_value(soft_policy, horizon=3, episodes=10)  # No pole falls so soon.
+        (3.0, 0.0)
+    """
     whole_number(episodes, "episodes", least=2)
     require_room(4 * episodes, "The carts' states")
     lengths = np.zeros(episodes)
@@ -112,9 +162,25 @@ def logs(
     resolution: str | None = None,
     seed: int = 0,
 ) -> Trajectories:
-    """Whole episodes of `policy`, which gives way to a uniform action with probability `explore`.
+    """Whole episodes of a policy that sometimes explores.
 
-    With a `resolution`, "high" or "low", the states are frames, drawn when they are read.
+    A frame has two channels, as one still picture hides the velocities: the pose now, and 0.1 s ahead. Frames
+    are drawn when they are read, so they take no memory.
+
+    Args:
+        policy: From states to the probabilities of left and right.
+        episodes: How many episodes to play. Times the horizon, they may be up to 10^8.
+        explore: The chance of a uniform action in place of the policy's.
+        horizon: The most steps in an episode.
+        resolution: "high" or "low", to log frames in place of states.
+        seed: The seed.
+
+    Returns:
+        The logs, as `fit_q` takes them.
+
+    Examples:
+        >>> logs(soft_policy, episodes=10, horizon=3).n_transitions
+        30
     """
     require_room(episodes * horizon, "Each column of the logs")
     stages = []
@@ -137,5 +203,16 @@ def choices(policy: PushRule, logged: Trajectories) -> list[Array]:
     """The policy's probabilities at every logged row, stage by stage, as `fit_q` takes them.
 
     The policy acts on the state behind a frame. Only the learner is limited to pixels.
+
+    Args:
+        policy: From states to the probabilities of left and right.
+        logged: What `logs` returned.
+
+    Returns:
+        For each stage, an array of shape (rows, 2).
+
+    Examples:
+        >>> choices(soft_policy, logs(soft_policy, episodes=10, horizon=3))[0].shape
+        (10, 2)
     """
     return [policy(s.states.source if isinstance(s.states, LazyStates) else s.states) for s in logged.stages]

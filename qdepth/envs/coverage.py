@@ -9,7 +9,20 @@ from qdepth.envs.finite import TERMINAL, Array, FiniteMDP, PolicyTable, require_
 
 
 def mu(mdp: FiniteMDP, behaviour: PolicyTable = None) -> float:
-    """μ of Lin et al., Assumption 1: one over the least action probability in a state that is visited."""
+    """μ of Lin et al., Assumption 1: one over the least action probability in a state that is visited.
+
+    Args:
+        mdp: The problem.
+        behaviour: The policy that logs the data. By default it is uniform.
+
+    Returns:
+        μ, which is infinite if some action is never taken.
+
+    Examples:
+        >>> mdp = FiniteMDP.from_arrays([[[1], [1]]], [[0, 1]], horizon=3)
+        >>> mu(mdp, [[0.75, 0.25]])
+        4.0
+    """
     visited = mdp.occupancy(behaviour).any(axis=2)
     least = mdp.chances(behaviour)[visited].min()
     return float(1 / least) if least > 0 else np.inf
@@ -26,6 +39,20 @@ def distortion(
 
     Corrected, it is the least J with ‖f‖_{L²(P_t)} ≤ J ‖f‖_p for all f, which is what the proofs
     use. The printed form has the two norms exchanged; see docs/errata.md.
+
+    Args:
+        mdp: The problem.
+        behaviour: The policy that logs the data. By default it is uniform.
+        p: The order of the norm.
+        form: "corrected" or "printed".
+
+    Returns:
+        J, which may be infinite.
+
+    Examples:
+        >>> mdp = FiniteMDP.from_arrays([[[1], [1]]], [[0, 1]], horizon=3)
+        >>> distortion(mdp), round(distortion(mdp, [[0.75, 0.25]]) ** 2, 6)
+        (1.0, 1.5)
     """
     if form not in ("corrected", "printed"):
         raise ValueError(f"form is 'corrected' or 'printed'; got {form!r}.")
@@ -49,6 +76,18 @@ def concentrability(mdp: FiniteMDP, behaviour: PolicyTable = None) -> Array:
     """C_t: the most by which any policy can raise the chance of a state at stage t. Shape (T,).
 
     It is at most μ^(t-1), and infinite where some policy reaches a state that the logs never do.
+
+    Args:
+        mdp: The problem.
+        behaviour: The policy that logs the data. By default it is uniform.
+
+    Returns:
+        The ratio at each stage.
+
+    Examples:
+        >>> from qdepth.envs.families import lock
+        >>> concentrability(lock(3, 2, rng=0)).tolist()
+        [1.0, 2.0, 4.0]
     """
     require_room(mdp.n_states**2 * mdp.n_actions, "The table of chances of reaching each state")
     logged, reachable = mdp.occupancy(behaviour).sum(axis=2), _best_chances(mdp)

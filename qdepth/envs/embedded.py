@@ -26,6 +26,12 @@ class EmbeddedMDP:
         mdp: It has N^d states, which fill the boxes with the last axis running fastest.
         edges: The rising faces of the boxes along each axis, shape (d, N + 1).
         resolution: Quadrature points along each side of a box.
+
+    Examples:
+        >>> from qdepth.envs.families import needle
+        >>> boxes = EmbeddedMDP(needle(4, 1, gap=0.2, rng=0), equal_edges(2, dimension=2))
+        >>> boxes.sample(10, rng=0).stages[0].states.shape, round(boxes.regret(None), 6)
+        ((10, 2), 0.1)
     """
 
     mdp: FiniteMDP

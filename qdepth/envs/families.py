@@ -12,12 +12,36 @@ WORST_SCORE = 0.7518
 
 
 def least_favourable_gap(samples_per_action: float) -> float:
-    """The gap between two actions that costs most, when each is tried this often with unit noise."""
+    """The gap between two actions that costs most, when each is tried this often with unit noise.
+
+    Args:
+        samples_per_action: How often each action is tried.
+
+    Returns:
+        The gap, about 0.75 standard errors of the difference.
+
+    Examples:
+        >>> round(least_favourable_gap(200), 3)
+        0.075
+    """
     return WORST_SCORE * float(np.sqrt(2 / samples_per_action))
 
 
 def with_sign_rewards(transitions: Array, mean_rewards: Array, start: Array) -> FiniteMDP:
-    """An MDP that pays +1 or -1, from transitions (T or 1, S, K, S) and mean rewards (T, S, K)."""
+    """An MDP that pays +1 or -1.
+
+    Args:
+        transitions: Shape (T or 1, S, K, S).
+        mean_rewards: Shape (T, S, K), at most 1 in size.
+        start: The law of the first state.
+
+    Returns:
+        The MDP.
+
+    Examples:
+        >>> with_sign_rewards(np.ones((1, 1, 2, 1)), np.array([[[0.0, 0.5]]]), np.ones(1)).optimal_value
+        0.5
+    """
     n_states, wins = len(start), _chance_of_winning(mean_rewards)
     return FiniteMDP(
         np.concatenate([transitions * wins, transitions * (1 - wins)], axis=-1),
@@ -29,9 +53,19 @@ def with_sign_rewards(transitions: Array, mean_rewards: Array, start: Array) -> 
 
 
 def one_stage(mean_rewards: Array) -> FiniteMDP:
-    """One choice from a uniform state, paid +1 or -1 with these means, shape (S, K).
+    """One choice from a uniform state, paid +1 or -1.
 
     No next state is drawn, so its size grows as S and not as S².
+
+    Args:
+        mean_rewards: Shape (S, K), at most 1 in size.
+
+    Returns:
+        The MDP.
+
+    Examples:
+        >>> one_stage(np.array([[0.0, 0.5], [1.0, 0.0]])).optimal_value
+        0.75
     """
     wins = _chance_of_winning(mean_rewards[None])
     return FiniteMDP(
@@ -44,10 +78,22 @@ def one_stage(mean_rewards: Array) -> FiniteMDP:
 
 
 def with_q_star(q_star: ArrayLike, rng: Seed) -> FiniteMDP:
-    """An MDP with rewards of ±1 whose Q* is the given array, shape (T, S, K).
+    """An MDP with rewards of ±1 whose Q* is the given array.
 
     The next state is uniform with probability 1/2, and otherwise follows a random permutation for
     each action. Uniform behaviour thus keeps the states uniform: μ = K and J = 1.
+
+    Args:
+        q_star: Shape (T, S, K).
+        rng: A seed or a generator.
+
+    Returns:
+        The MDP.
+
+    Examples:
+        >>> q = np.linspace(0, 0.3, 12).reshape(2, 3, 2)
+        >>> np.allclose(with_q_star(q, rng=0).q_star, q)
+        True
     """
     q, rng = np.asarray(q_star, dtype=float), np.random.default_rng(rng)
     if q.ndim != 3:
@@ -67,10 +113,22 @@ def with_q_star(q_star: ArrayLike, rng: Seed) -> FiniteMDP:
 def needle(
     n_states: int, horizon: int, gap: ArrayLike, rng: Seed, *, n_actions: int = 2, support: int | None = None
 ) -> FiniteMDP:
-    """Family A: in each state one hidden action is better than the others by `gap`.
+    """An MDP in which one hidden action is the best in each state. V* is drawn from [0.1, 0.3].
 
-    `gap` is one number, or one for each state. V* is drawn from [0.1, 0.3]. With `support`, Q* is 0
-    outside that many states at each stage.
+    Args:
+        n_states: S.
+        horizon: T.
+        gap: The lead of that action: one number, or one for each state.
+        rng: A seed or a generator.
+        n_actions: K.
+        support: If given, Q* is 0 outside that many states at each stage.
+
+    Returns:
+        The MDP, as from `with_q_star`.
+
+    Examples:
+        >>> round(needle(4, 3, gap=0.2, rng=0).regret(None), 6)  # Half the gap at each stage.
+        0.3
     """
     whole_number(n_states, "n_states")
     whole_number(horizon, "horizon")
@@ -94,6 +152,18 @@ def outvoted(n_groups: int, gap: float, rng: Seed) -> FiniteMDP:
 
     Q* is ± `gap` / 2. A class that cannot tell the three apart lies √2 `gap` / 3 from it, and with
     unlimited data has the regret `gap` / 3. So regret is in proportion to the approximation error.
+
+    Args:
+        n_groups: How many groups of three states there are.
+        gap: The lead of the best action.
+        rng: A seed or a generator.
+
+    Returns:
+        The MDP.
+
+    Examples:
+        >>> outvoted(2, gap=0.3, rng=0)
+        FiniteMDP(6 states, 2 actions, 1 stages)
     """
     require_room(12 * whole_number(n_groups, "n_groups"), "The table of outcomes")
     majority = np.random.default_rng(rng).choice([-1.0, 1.0], size=n_groups)
@@ -102,10 +172,23 @@ def outvoted(n_groups: int, gap: float, rng: Seed) -> FiniteMDP:
 
 
 def lock(horizon: int, n_actions: int, rng: Seed, *, gap: float = 1.0, noisy: bool = False) -> FiniteMDP:
-    """Family C, the combination lock: only one random sequence of actions earns `gap`, at the end.
+    """The combination lock: only one random sequence of actions earns a prize, at the end.
 
-    State 0 is on that path, and state 1 is off it for good. If `noisy`, every reward is ±1, with
-    the same mean.
+    State 0 is on that path, and state 1 is off it for good.
+
+    Args:
+        horizon: T.
+        n_actions: K.
+        rng: A seed or a generator.
+        gap: The prize.
+        noisy: Whether every reward is ±1, with the same mean.
+
+    Returns:
+        The MDP.
+
+    Examples:
+        >>> lock(3, 2, rng=0).value(None)
+        0.125
     """
     whole_number(horizon, "horizon")
     whole_number(n_actions, "n_actions", least=2)

@@ -44,15 +44,25 @@ Values = Fitted | Callable[[int, NDArray], ArrayLike]
 class FiniteMDP:
     """S states and K actions over T stages. An action has one of B outcomes.
 
-    The first three arrays have shape (T, S, K, B). An axis along which one of them does not vary
-    may have length 1. `from_arrays` and `from_table` are the usual ways in.
+    `from_arrays` and `from_table` are the usual ways in. Every state has the same actions; let a forbidden
+    action copy an allowed one. For a discount γ, give the rewards of stage t the factor γ^(t-1). A table of
+    more than 10^8 numbers is refused.
+
+    Results have the axes (stage, state, action), and index 0 is stage 1. A policy is whole-number actions of
+    shape (S,) or (T, S), probabilities of shape (S, K) or (T, S, K), or None for the uniform policy.
 
     Attributes:
-        probabilities: The chance of each outcome.
+        probabilities: The chance of each outcome, shape (T, S, K, B). Here and in the next two arrays, an
+            axis along which nothing varies may have length 1.
         successors: Its next state, or `TERMINAL`.
         rewards: Its reward.
         start: The law of the first state, shape (S,).
         horizon: T.
+
+    Examples:
+        >>> mdp = FiniteMDP.from_arrays([[[1], [1]]], [[0, 1]], horizon=3)  # Action 1 pays 1.
+        >>> mdp.optimal_value, mdp.value(None), mdp.regret([0])
+        (3.0, 1.5, 3.0)
     """
 
     probabilities: Array
@@ -86,9 +96,16 @@ class FiniteMDP:
     def from_arrays(
         cls, transitions: ArrayLike, rewards: ArrayLike, *, horizon: int, start: ArrayLike | None = None
     ) -> FiniteMDP:
-        """From transitions (S, K, S) and rewards (S, K); either may have a leading axis of stages.
+        """An MDP from its transition probabilities and mean rewards.
 
-        `start` is a state or a law over states, and by default the uniform law.
+        Args:
+            transitions: Shape (S, K, S), or with a leading axis of stages.
+            rewards: Shape (S, K), or with a leading axis of stages.
+            horizon: T.
+            start: A state or a law over the states. By default it is uniform.
+
+        Returns:
+            The MDP.
         """
         P, R = np.array(transitions, dtype=float), np.array(rewards, dtype=float)
         if P.ndim not in (3, 4) or P.shape[-3] != P.shape[-1]:
@@ -108,7 +125,16 @@ class FiniteMDP:
     def from_table(
         cls, table: Mapping[int, Any] | Sequence[Any], *, horizon: int, start: ArrayLike | None = None
     ) -> FiniteMDP:
-        """From Gymnasium's layout: `table[s][a]` lists (probability, next state, reward, terminated)."""
+        """An MDP from a table in Gymnasium's layout.
+
+        Args:
+            table: `table[s][a]` lists (probability, next state, reward, terminated).
+            horizon: T.
+            start: A state or a law over the states. By default it is uniform.
+
+        Returns:
+            The MDP.
+        """
         try:
             lists = [[table[s][a] for a in range(len(table[s]))] for s in range(len(table))]
         except KeyError as error:
@@ -204,15 +230,28 @@ class FiniteMDP:
         return visits
 
     def q_error(self, q: ArrayLike, behaviour: PolicyTable = None) -> Array:
-        """The L²(P_t) distance of `q`, shape (T, S, K), from Q* at each stage.
+        """The L²(P_t) distance of a table from Q* at each stage.
 
-        It is NaN where `q` lacks the value of a state and action that `behaviour` can reach.
+        Args:
+            q: Shape (T, S, K), as `tabulate` gives it.
+            behaviour: The policy whose occupancy is P_t.
+
+        Returns:
+            Shape (T,). It is NaN where `q` lacks a value that `behaviour` can reach; the model
+            `Table(empty=0.0)` leaves none out.
         """
         visits = self.occupancy(behaviour)
         return np.sqrt(np.sum(visits * squared_errors(q, self.q_star), axis=(1, 2), where=visits > 0))
 
     def tabulate(self, q: Values) -> Array:
-        """The values of `q` at all states, shape (T, S, K), with NaN where its logs had no data."""
+        """The values of a Q-function at all states.
+
+        Args:
+            q: A fitted Q-function, or a function `q(stage, states)`.
+
+        Returns:
+            Shape (T, S, K), with NaN where its logs had no data.
+        """
         return table_of(q, self.horizon, np.arange(self.n_states))
 
     def chances(self, policy: PolicyTable) -> Array:
@@ -243,7 +282,18 @@ class FiniteMDP:
 
 
 def greedy(q: ArrayLike) -> NDArray[np.int64]:
-    """The policy of eq. (11). A NaN marks an action that is not to be taken; ties go to the first."""
+    """The greedy policy, eq. (11) of Lin et al.
+
+    Args:
+        q: Values with the actions on the last axis. A NaN marks an action that is not to be taken.
+
+    Returns:
+        The best action. Ties go to the first.
+
+    Examples:
+        >>> greedy([[0.2, 0.7], [-1.0, np.nan]]).tolist()
+        [1, 0]
+    """
     values = np.asarray(q, dtype=float)
     return np.where(np.isnan(values), -np.inf, values).argmax(axis=-1)
 

@@ -1,6 +1,10 @@
 """The finite games of Lin et al., Table 1, which are examples in Sutton and Barto (2018).
 
 A discount γ enters as rewards γ^(t-1) R_t. Where the book forbids an action, it acts as an allowed one.
+
+The tests hold `gridworld` against the book's values, `gambler` against bold play, `blackjack` against play in
+Gymnasium, and the two mazes against their shortest paths. The other three are checked by closed forms and
+simple limits only.
 """
 
 from collections.abc import Callable, Iterable, Mapping
@@ -39,7 +43,16 @@ TRACK = (
 
 @dataclass(frozen=True, eq=False)
 class Game:
-    """An MDP whose state i lies at the whole-number point `coordinates[i]`. Shape (S, d)."""
+    """An MDP whose states lie at whole-number points.
+
+    Attributes:
+        mdp: The MDP.
+        coordinates: The point of each state, shape (S, d).
+
+    Examples:
+        >>> gridworld(horizon=2).coordinates[7].tolist()
+        [1, 2]
+    """
 
     mdp: FiniteMDP
     coordinates: NDArray[np.int64]
@@ -49,6 +62,16 @@ def recycling_robot(horizon: int = 20) -> Game:
     """Example 3.3. The battery is low (0) or high (1); the robot searches, waits or recharges.
 
     The book leaves the numbers open. Here α = 0.7 and β = 0.4; searching earns 2 and waiting 1/2.
+
+    Args:
+        horizon: The number of stages.
+
+    Returns:
+        The game.
+
+    Examples:
+        >>> recycling_robot(horizon=2).mdp.n_actions
+        3
     """
 
     def step(state: State, action: int) -> Outcomes:
@@ -60,7 +83,18 @@ def recycling_robot(horizon: int = 20) -> Game:
 
 
 def gridworld(horizon: int = 100) -> Game:
-    """Example 3.5, with γ = 0.9, from a uniform start. States are (row, column)."""
+    """Example 3.5, with γ = 0.9, from a uniform start. States are (row, column).
+
+    Args:
+        horizon: The number of stages.
+
+    Returns:
+        The game.
+
+    Examples:
+        >>> gridworld(horizon=2).mdp.n_actions
+        4
+    """
     jumps: dict[State, tuple[State, float]] = {(0, 1): ((4, 1), 10), (0, 3): ((2, 3), 5)}
 
     def step(state: State, action: int) -> Outcomes:
@@ -73,7 +107,18 @@ def gridworld(horizon: int = 100) -> Game:
 
 
 def gambler(horizon: int = 40) -> Game:
-    """Example 4.3 at p = 0.4, from a uniform capital of 1 to 99. Action a stakes a + 1, or all it may."""
+    """Example 4.3 at p = 0.4, from a uniform capital of 1 to 99. Action a stakes a + 1, or all it may.
+
+    Args:
+        horizon: The number of stages.
+
+    Returns:
+        The game.
+
+    Examples:
+        >>> gambler(horizon=2).mdp.n_actions
+        50
+    """
 
     def step(state: State, action: int) -> Outcomes:
         stake = min(action + 1, state[0], 100 - state[0])
@@ -84,7 +129,18 @@ def gambler(horizon: int = 40) -> Game:
 
 
 def blackjack(horizon: int = 20) -> Game:
-    """Example 5.1. States are (sum, dealer's card, hard 0, soft 1 or natural 2); stick is 0 and hit is 1."""
+    """Example 5.1. States are (sum, dealer's card, hard 0, soft 1 or natural 2); stick is 0 and hit is 1.
+
+    Args:
+        horizon: The number of stages.
+
+    Returns:
+        The game.
+
+    Examples:
+        >>> blackjack(horizon=2).mdp.n_actions
+        2
+    """
 
     def step(state: State, action: int) -> Outcomes:
         total, shown, kind = state
@@ -108,12 +164,34 @@ def blackjack(horizon: int = 20) -> Game:
 
 
 def cliff_walking(horizon: int = 20) -> Game:
-    """Example 6.6, from Gymnasium's table. States are (row, column)."""
+    """Example 6.6, from Gymnasium's table. States are (row, column).
+
+    Args:
+        horizon: The number of stages.
+
+    Returns:
+        The game.
+
+    Examples:
+        >>> cliff_walking(horizon=2).mdp.n_actions
+        4
+    """
     return Game(toy_text("CliffWalking-v1", horizon), np.argwhere(np.ones((4, 12))))
 
 
 def dyna_maze(horizon: int = 20) -> Game:
-    """Example 8.1, with γ = 0.95. States are (row, column)."""
+    """Example 8.1, with γ = 0.95. States are (row, column).
+
+    Args:
+        horizon: The number of stages.
+
+    Returns:
+        The game.
+
+    Examples:
+        >>> dyna_maze(horizon=2).mdp.n_actions
+        4
+    """
     walls = {(1, 2), (2, 2), (3, 2), (4, 5), (0, 7), (1, 7), (2, 7)}
 
     def step(state: State, action: int) -> Outcomes:
@@ -128,6 +206,16 @@ def racetrack(horizon: int = 12) -> Game:
 
     Each speed changes by -1, 0 or 1 within 0 to 4, and one time in ten not at all. A car that leaves
     the track starts again. Every step costs 1.
+
+    Args:
+        horizon: The number of stages.
+
+    Returns:
+        The game.
+
+    Examples:
+        >>> racetrack(horizon=2).mdp.n_actions
+        9
     """
     ground = {(i, j): mark for i, row in enumerate(TRACK) for j, mark in enumerate(row)}
     line = [(*place, 0, 0) for place, mark in ground.items() if mark == "S"]
@@ -152,7 +240,18 @@ def racetrack(horizon: int = 12) -> Game:
 
 
 def access_control(horizon: int = 40) -> Game:
-    """Example 10.2. States are (free servers of 10, log₂ of the priority); reject is 0 and accept is 1."""
+    """Example 10.2. States are (free servers of 10, log₂ of the priority); reject is 0 and accept is 1.
+
+    Args:
+        horizon: The number of stages.
+
+    Returns:
+        The game.
+
+    Examples:
+        >>> access_control(horizon=2).mdp.n_actions
+        2
+    """
 
     def step(state: State, action: int) -> Outcomes:
         served = action == 1 and state[0] > 0

@@ -14,7 +14,22 @@ MAX_TALLY = 2**53
 
 
 def sample(mdp: FiniteMDP, m: int, rng: Seed, behaviour: PolicyTable = None) -> Trajectories:
-    """`m` independent episodes, with whole-number states. Stages that none of them reaches are left out."""
+    """Draw independent episodes.
+
+    Args:
+        mdp: The problem.
+        m: The number of episodes.
+        rng: A seed or a generator.
+        behaviour: The policy that acts. By default it is uniform.
+
+    Returns:
+        Logs with whole-number states. Stages that no episode reaches are left out.
+
+    Examples:
+        >>> mdp = FiniteMDP.from_arrays([[[1], [1]]], [[0, 1]], horizon=3)
+        >>> sample(mdp, 10, rng=0).n_transitions
+        30
+    """
     whole_number(m, "The number of episodes")
     require_room(m * mdp.horizon, "Each column of the logs")
     rng, chances = np.random.default_rng(rng), mdp.chances(behaviour)
@@ -40,6 +55,20 @@ def tally(mdp: FiniteMDP, m: int, rng: Seed, behaviour: PolicyTable = None) -> T
     The counts have exactly the law of those of `sample`, and a Markov least-squares fit on shared
     samples depends on nothing else. Which transition belongs to which episode is lost: all rows
     count as one episode, so a tally cannot be split, resampled or read as histories.
+
+    Args:
+        mdp: The problem.
+        m: The number of episodes, at most 2^53.
+        rng: A seed or a generator.
+        behaviour: The policy that acts. By default it is uniform.
+
+    Returns:
+        Logs with one weighted row for each transition that happened.
+
+    Examples:
+        >>> mdp = FiniteMDP.from_arrays([[[1], [1]]], [[0, 1]], horizon=3)
+        >>> float(tally(mdp, 10**12, rng=0).stages[0].weights.sum())
+        1000000000000.0
     """
     whole_number(m, "The number of episodes")
     if m > MAX_TALLY:

@@ -38,6 +38,11 @@ class SmoothMDP:
         nodes: Quadrature points of equal weight, half of them in each half. Shape (n, d).
         horizon: T.
         bonus: What makes one half worth steering for.
+
+    Examples:
+        >>> slope = SmoothMDP(lambda points: points[:, 0], midpoints(4, 1), horizon=1)
+        >>> round(slope.regret(None), 6)  # Half the mean gap.
+        0.25
     """
 
     gap: Callable[[Array], Array]
@@ -127,23 +132,60 @@ class SmoothMDP:
 
 
 def midpoints(n: int, dimension: int) -> Array:
-    """The centres of the n^d equal cubes of [0, 1]^d, with the last axis running fastest."""
+    """The centres of the n^d equal cubes of [0, 1]^d, with the last axis running fastest.
+
+    Args:
+        n: The number of cubes along each axis.
+        dimension: d.
+
+    Returns:
+        Shape (n^d, d).
+
+    Examples:
+        >>> midpoints(2, 1).tolist()
+        [[0.25], [0.75]]
+    """
     require_room(n**dimension * dimension, "The grid")
     return (np.indices((n,) * dimension).reshape(dimension, -1).T + 0.5) / n
 
 
 def cube_index(points: Array, n: int) -> NDArray[np.int64]:
-    """For each point, the row of `midpoints(n, d)` whose cube holds it."""
+    """For each point, the row of `midpoints(n, d)` whose cube holds it.
+
+    Args:
+        points: Shape (k, d).
+        n: The number of cubes along each axis.
+
+    Returns:
+        Shape (k,).
+
+    Examples:
+        >>> cube_index(np.array([[0.1, 0.9], [0.9, 0.9]]), 2).tolist()
+        [1, 3]
+    """
     return np.minimum(points * n, n - 1).astype(np.int64) @ n ** np.arange(points.shape[1])[::-1]
 
 
 def weierstrass(
     smoothness: float, dimension: int, *, horizon: int = 2, n_cells: int = 2, support: int | None = None
 ) -> SmoothMDP:
-    """The gap is c Σ_j 2^(-jr) cos(2π 2^j s + j), averaged over the coordinates.
+    """An MDP whose gap is c Σ_j 2^(-jr) cos(2π 2^j s + j), averaged over the coordinates.
 
-    For r that is no whole number it is r-smooth and no more, at all scales down to 2^-12. With
-    `support`, Q* is 0 outside that many of the `n_cells`^d cubes.
+    For r that is no whole number it is r-smooth and no more, at all scales down to 2^-12.
+
+    Args:
+        smoothness: r.
+        dimension: d, at most 16.
+        horizon: T.
+        n_cells: The number of cubes along each axis, for `support`.
+        support: If given, Q* is 0 outside that many of the cubes.
+
+    Returns:
+        The MDP.
+
+    Examples:
+        >>> round(weierstrass(smoothness=0.5, dimension=1).regret(None), 4)
+        0.2353
     """
     from scipy.stats.qmc import Sobol
 
@@ -168,10 +210,24 @@ def weierstrass(
 def bumps(
     smoothness: float, dimension: int, n: int, rng: Seed, *, horizon: int = 2, share: float = 1.0
 ) -> SmoothMDP:
-    """The gap is ± n^(-r) Π_i sin²(π n s_i), with a random sign in each of n^d cubes.
+    """An MDP whose gap is ± n^(-r) Π_i sin²(π n s_i), with a random sign in each of n^d cubes.
 
-    Its r-smooth norm does not grow with n, for r ≤ 2. With `share` below 1, Q* is 0 outside that
-    share of the cubes.
+    Its r-smooth norm does not grow with n, for r ≤ 2.
+
+    Args:
+        smoothness: r.
+        dimension: d, at most 16.
+        n: The number of bumps along each axis.
+        rng: A seed or a generator.
+        horizon: T.
+        share: Q* is 0 outside this share of the cubes.
+
+    Returns:
+        The MDP.
+
+    Examples:
+        >>> round(bumps(1, 1, n=4, rng=0, horizon=1).regret(None), 4)  # Half the mean gap of 1/8.
+        0.0625
     """
     require_family(dimension, smoothness)
     whole_number(n, "n", least=2)
@@ -189,7 +245,20 @@ def bumps(
 
 
 def hardest_sample_size(smoothness: float, dimension: int, n: int) -> int:
-    """The m at which the mean gap of a bump is `least_favourable_gap`: of order n^(2r + d)."""
+    """The m at which the mean gap of a bump is `least_favourable_gap`: of order n^(2r + d).
+
+    Args:
+        smoothness: r.
+        dimension: d.
+        n: The number of bumps along each axis.
+
+    Returns:
+        The number of episodes.
+
+    Examples:
+        >>> hardest_sample_size(1, 1, n=4)
+        579
+    """
     mean_gap = n**-smoothness / 2**dimension
     return round(4 * n**dimension * (WORST_SCORE / mean_gap) ** 2)
 

@@ -24,14 +24,24 @@ MAX_AMBIENT = MAX_HORIZON = 100_000
 class Torus:
     """Two actions on [0, 1)^d, whose opposite faces are joined. A learner sees only `embed(points)`.
 
-    Action a pays `1/2 + gains[a] * field(s) ± noise`. Logged states are uniform at every step.
+    Action a pays `1/2 + gains[a] * field(s) ± noise`. Logged states are uniform at every step. The rewards
+    can leave [0, 1], but they are bounded, and rescaling them changes only the constant of the bound.
 
     Attributes:
         field: The part of the reward that depends on the state. It sets d and the smoothness.
         ambient: D, at least 2d.
+        horizon: H.
+        noise: The size of the noise in the rewards.
+        gains: The factor of the field in each action's reward.
         target: The chance of each action under the policy to evaluate.
         behaviour: The same in the logs.
         tilt: The target policy starts from the density 1 + tilt * cos(2π s_1).
+
+    Examples:
+        >>> from qdepth.envs.waves import weierstrass
+        >>> torus = Torus(weierstrass(d=2, smoothness=0.5), ambient=10, horizon=3)
+        >>> round(torus.value, 4), torus.embed(np.zeros((5, 2))).shape
+        (1.5159, (5, 10))
     """
 
     field: Waves

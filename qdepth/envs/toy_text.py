@@ -8,9 +8,19 @@ from qdepth.envs.finite import FiniteMDP
 
 
 def toy_text(name: str, horizon: int | None = None, **options: Any) -> FiniteMDP:
-    """The MDP in the transition table of `gymnasium.make(name, **options)`.
+    """The MDP in the transition table of a Gymnasium environment: FrozenLake, CliffWalking or Taxi.
 
-    States and actions keep Gymnasium's numbers. The horizon is its time limit unless given.
+    Args:
+        name: The environment's id.
+        horizon: T. By default it is the environment's time limit.
+        options: Passed to `gymnasium.make`. Taxi's fickle passenger is refused, as its table leaves that out.
+
+    Returns:
+        The MDP. States and actions keep Gymnasium's numbers.
+
+    Examples:
+        >>> toy_text("FrozenLake-v1", horizon=6, is_slippery=False).optimal_value
+        1.0
     """
     try:
         made = gymnasium.make(name, **options)

@@ -17,6 +17,11 @@ class Waves:
     Attributes:
         frequencies: Whole numbers, shape (waves, d), with no row of zeros.
         amplitudes: Real or complex, shape (waves,).
+
+    Examples:
+        >>> cosine = Waves(np.array([[1]]), np.array([2.0]))
+        >>> cosine(np.array([[0.0], [0.5]])).tolist()
+        [2.0, -2.0]
     """
 
     frequencies: NDArray
@@ -33,6 +38,19 @@ def weierstrass(d: int, smoothness: float, size: float = 0.1, octaves: int = 16)
     """The mean over the axes of the sum of `size * 2^(-j smoothness) * cos(2π 2^j s_i)`.
 
     It is a sum of functions of one coordinate each, so a learner that notices can escape the cost of d.
+
+    Args:
+        d: The dimension, at most 16.
+        smoothness: The Besov smoothness.
+        size: The amplitude of the slowest wave.
+        octaves: How many values j takes, from 0.
+
+    Returns:
+        The function.
+
+    Examples:
+        >>> weierstrass(1, smoothness=1, size=1, octaves=3)(np.zeros((1, 1))).tolist()
+        [1.75]
     """
     require_family(d, smoothness)
     if octaves not in range(1, 41):
@@ -47,6 +65,20 @@ def random_field(d: int, smoothness: float, rng: np.random.Generator, size: floa
 
     Octave j, the frequencies with 2^j <= max |k_i| < 2^(j+1), has size of order 2^(-j smoothness), which
     puts the sum in the Besov space of that smoothness. Each octave keeps up to 24 of its frequencies.
+
+    Args:
+        d: The dimension, at most 16.
+        smoothness: The Besov smoothness.
+        rng: The source of the frequencies and phases.
+        size: The root mean square.
+
+    Returns:
+        The function.
+
+    Examples:
+        >>> field = random_field(2, 0.5, np.random.default_rng(0))
+        >>> field(np.zeros((3, 2))).shape
+        (3,)
     """
     require_family(d, smoothness)
     frequencies, sizes = [], []

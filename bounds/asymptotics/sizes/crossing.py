@@ -31,7 +31,15 @@ _APPROACHES = "never gets there; it only approaches that value"
 
 
 class NoCrossing(ValueError):
-    """The formula does not settle at or below the level, or that could not be proved."""
+    """The formula does not settle at or below the level, or that could not be proved.
+
+    Examples:
+        >>> try:
+        ...     bounds.parse("1 + 1/m").samples("m", epsilon=0.5)
+        ... except NoCrossing:
+        ...     print("never")
+        never
+    """
 
 
 class Unproved(NoCrossing):

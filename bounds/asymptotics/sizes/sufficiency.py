@@ -37,6 +37,11 @@ class Sufficient(Generic[AnyFormula]):
         size: The formula. Its conditions are those under which it is enough.
         status: "proved" if the prover confirmed every step. Otherwise "unknown": the formula then rests on
             its derivation alone.
+
+    Examples:
+        >>> found = bounds.parse("2/n").sufficient("n")
+        >>> print(found.size, found.status)
+        2/epsilon proved
     """
 
     size: AnyFormula

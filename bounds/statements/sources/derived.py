@@ -1,4 +1,7 @@
-"""Our own statements: explicit constants, which docs/explicit.md proves, and two sharper rates."""
+"""Our own statements: explicit constants, each with its proof, and two sharper rates.
+
+docs/explicit.md states them, and defines the letters of the proofs.
+"""
 
 from collections.abc import Callable
 from functools import partial
@@ -54,6 +57,17 @@ def _reach(stage: sp.Expr) -> sp.Expr:
 
 
 def R1() -> Statement:
+    r"""From errors to regret. This proves R1 to R4.
+
+    By eq. (6) of Lin et al., regret is the sum over stages of $V^*_t - Q^*_t(\hat a)$ along the learned
+    policy. As $\hat a$ maximises $\hat Q_t$, that loss is at most the error at $a^*$ plus the error at $\hat
+    a$, which gives R4. The two actions differ whenever there is a loss, so it is at most $\sqrt2$ times the
+    root of the sum of squared errors over all actions. Passing from that sum to the data's law of actions
+    costs $\mu$, and from the policy's law of histories to the data's costs $\mu^{t-1}$. If the errors depend
+    on the history only through the present state, the law of that state is enough, which costs $c_t$.
+    Jensen's inequality gives R1 and R2. For R3, telescope $\hat Q$ once along $\pi^*$ and once along
+    $\hat\pi$, and change measure in each sum.
+    """
     total = sp.sqrt(2) * sp.Sum(mu ** (t / 2) * e_[t], (t, 1, T))
     note = "For any estimate, with histories. The factor $\\sqrt{2}$ is sharp."
     return _regret_bound(
@@ -99,6 +113,11 @@ def R4() -> Statement:
 
 
 def propagation() -> Statement:
+    r"""One backward step.
+
+    Since $\max_a f^2 \le \mu\, \mathrm E_a f^2$, one backward step obeys $e_t \le \varepsilon_t + \sqrt\mu\,
+    e_{t+1}$.
+    """
     step = eps + sp.sqrt(mu) * symbol("enext")
     return _derived(
         "One backward step",
@@ -114,6 +133,12 @@ def _histogram_variance(sigma: sp.Expr, size: sp.Expr, cells: sp.Expr, samples: 
 
 
 def H() -> Statement:
+    r"""One histogram regression.
+
+    A cell of probability $p$ gets $n \sim \mathrm{Bin}(m, p)$ points. It adds $p\,\sigma^2\,\mathrm
+    E[1_{n>0}/n] \le 2\sigma^2/(m+1)$, because $1/n \le 2/(n+1)$, and at most $p\,B^2 (1-p)^m \le B^2/(em)$
+    for being empty.
+    """
     risk = symbol("a") ** 2 + _histogram_variance(symbol("sigma"), B, k, m)
     note = r"Empty cells predict 0. With no bias and full cells, it is loose by $2 + B^2/(e \sigma^2)$."
     meanings = {
@@ -155,6 +180,14 @@ def _sup_conditions() -> tuple[sp.Rel, ...]:
 
 
 def S() -> Statement:
+    r"""Histograms in the sup norm.
+
+    Averages and maxima do not expand the sup norm, so stage $j$ adds only its oscillation and the noise of
+    the targets $R + V^*$, which are independent. By Chernoff's bound a cell has fewer than $m p_j/2$ points
+    with probability at most $e^{-m p_j/8}$, and the error is then at most $2B_j$. Otherwise its mean is
+    sub-Gaussian with variance $2B_j^2/(m p_j)$, and the largest of $2k$ such has mean at most $\sqrt{2 \log
+    2k}$ deviations.
+    """
     total, note = sp.Sum(_sup_step(), (j, 1, T)), "Markov dynamics; the stages may share their data."
     return _derived(
         "Histograms in the sup norm",
@@ -191,6 +224,40 @@ def _regret(weight: sp.Expr, entropy: Callable[[sp.Expr], sp.Expr]) -> sp.Expr:
 
 
 def G() -> Statement:
+    r"""The oracle inequality with entropies.
+
+    Write $P$ and $P_m$ for the true and the empirical mean, and $\|f\|_m^2 = \mathrm E\, P_m f^2$. Steps 1
+    and 2 use Hoeffding's lemma, and that $\mathrm E \max_{i \le n} X_i \le \log(n)/\lambda$ if every $\mathrm
+    E\, e^{\lambda X_i} \le 1$.
+
+    1. Take $n$ functions $g$ with values in $[0, b]$. With a second sample $P'_m$, the mean of $\max\,(Pg -
+        1.2 P_m g)$ is at most that of $\max\,(1.1\,(P'_m - P_m) g - 0.1\,(P'_m + P_m) g)$. Swap the two
+        samples' points at random. As $(g - g')^2 \le b\,(g + g')$, the choice $\lambda = m/(6.05\,b)$ gives
+        the bound $6.05\, b \log(n)/m$, and likewise for $P_m g - 1.2 Pg$. Now let $g = (q - Q^*_t)^2$ for $q$
+        in the class, so that $b = 4B_t^2$. Passing to a cover of both samples costs $9.6\,B_t^2/m$, and the
+        total is $A_t \le 24.2\, u_t^2$. The same holds for $g = (\max_a q - \max_a Q^*_t)^2$, by a cover of
+        both samples under all $K$ actions. That is what divides the radius by $K$.
+    2. The noise $\xi = R_t + V^*_{t+1} - Q^*_t$ involves no fit. Given the stage's inputs it is centred, with
+        range $2B_t$. So $\lambda = m/(50 B_t^2)$ gives $\mathrm E \max\,(2 P_m \xi f - P_m f^2/25) \le 50
+        B_t^2 \log(n)/m$ over $n$ functions $f = q - Q^*_t$. The cover costs $4.16\,B_t^2/m$, and the total is
+        $Z_t \le 50\, u_t^2$.
+    3. The regression target is $Q^*_t + \xi + \Delta$, where $\Delta = \max \hat Q_{t+1} - \max Q^*_{t+1}$.
+        Put $f = \hat Q_t - Q^*_t$, $f_h = h - Q^*_t$, $x = \|f\|_m$ and $\delta = \|\Delta\|_m$. Expanding
+        the two training losses gives
+
+        $$x^2 \le a_t^2 + \eta_t + 2\,\mathrm E P_m \xi f - 2\,\mathrm E P_m \xi f_h + 2\,\mathrm E P_m \Delta
+        (f - f_h).$$
+
+        The third term is at most $x^2/25 + Z_t$, by step 2. The fourth is 0, as $h$ is fixed. The fifth is at
+        most $2\delta\,(x + a_t)$, by Cauchy–Schwarz. The larger root of this quadratic in $x$ is at most
+        $\frac{25}{24}\,(\delta + \sqrt{(\delta + a_t)^2 + \eta_t + Z_t})$, so $x \le 1.25\,(a_t +
+        \sqrt{\eta_t} + 2\delta + \sqrt{Z_t})$, with room to spare.
+
+    4. By step 1, $e_t \le \sqrt{1.2}\,x + \sqrt{A_t}$. By its last case and $\max_a f^2 \le \mu\, \mathrm E_a
+        f^2$, also $\delta \le \sqrt{1.2\mu}\, e_{t+1} + \sqrt{A_{t+1}}$. Collect the terms: $2.5 \cdot 1.2 =
+        3$, $1.25\sqrt{1.2} < 1.37$, $2.5\sqrt{1.2} < 2.74$, $1.37\sqrt{50} + \sqrt{24.2} < 14.7$ and
+        $2.74\sqrt{24.2} < 13.5$.
+    """
     total = _regret(mu ** (t / 2), E_.__getitem__)
     note = f"The repaired Theorem 1, proved here. {LOOSE_G}"
     return _regret_bound(
@@ -240,6 +307,21 @@ def G_network() -> Statement:
 
 
 def pseudo_dimension() -> Statement:
+    r"""The pseudo-dimension of a ReLU network.
+
+    Number the layers $i = 1, \dots, L$, the output included. Layer $i$ has $k_i$ units, and layers 1 to $i$
+    have $W_i$ parameters. By Warren's lemma, $n \ge W$ polynomials of degree $i$ in $W$ variables take at
+    most $2(2eni/W)^W$ sign patterns. On each region where the earlier units keep their signs, the inputs of
+    layer $i$ are such polynomials. So, by the argument of Bartlett, Harvey, Liaw and Mehrabian, $n$ points
+    are shattered only if
+
+    $$n \le \sum_i 1 + W_i \log_2 \frac{2 e n k_i i}{W_i}.$$
+
+    `bounds.pseudo_dimension(widths)` is the largest such $n$. This entry is a closed form that is slightly
+    larger. With $W = \sum_i W_i$, $R = \sum_i i k_i$ and $y = n/W$, the logarithm's concavity gives $y \le
+    L/W + \log_2 (2eRy)$. A hidden layer makes $R \ge 3$, and then $y \le 2 \log_2 2eR$. Putting that into the
+    right side gives the entry.
+    """
     L, W, R = map(symbol, "LWR")
     count = L + W * sp.log(4 * sp.E * R * sp.log(2 * sp.E * R, 2), 2)
     note = (

@@ -1,4 +1,4 @@
-"""The beer game of Oroojlooyjadid, Nazari, Snyder and Takáč (M&SOM 24(1), 2022). See docs/beer.md."""
+"""The beer game of Oroojlooyjadid, Nazari, Snyder and Takáč (M&SOM 24(1), 2022). See docs/simulators.md."""
 
 import gymnasium
 import lazy_loader

@@ -9,7 +9,7 @@ from qdepth.envs.beer.scenario import PERIODS, Scenario, seat_learner
 
 # How often demand is 0, 1, ..., 10, counted in the data of github.com/OptMLGroup/DeepBeerInventory-RL
 # (BSD 3-Clause, copyright 2020 Optimization and Machine Learning Group @ Lehigh). These are rescaled
-# sales that games resample, and no time series. docs/beer.md gives their origin and its doubts.
+# sales that games resample, and no time series. docs/simulators.md gives their origin and its doubts.
 ITEM_COUNTS = {
     "forecast5": (67, 4155, 18758, 27855, 24163, 15469, 7475, 2895, 896, 243, 24),
     "forecast34": (34, 4628, 24255, 33771, 23126, 11406, 3837, 826, 99, 11, 7),
@@ -40,9 +40,27 @@ CASES = tuple(_SETTINGS)
 
 
 def case(name: str, *, learner: int | str | None = None, **changes: Any) -> Scenario:
-    """One of `CASES`, with the learner at a stage if asked, and any setting of `Scenario` changed.
+    """One of the reference's ten cases.
 
-    The reference's cap on orders suits its own demand, so other demand has no cap unless one is given.
+    The frequencies of the forecast items are estimates from 102,000 draws, and those of the basket items are
+    exact counts. Both are sales rescaled to 0 to 10. FoodMart is a demonstration database. That Lin et al.
+    use forecast items 5, 34 and 46 is our inference, as they name only item 34.
+
+    The published base-stock levels are kept, though `best_levels` betters those of `forecast46` and
+    `uniform`. The reference's cap on orders suits its own demand, so other demand has no cap unless one is
+    given.
+
+    Args:
+        name: One of `CASES`.
+        learner: The stage at which a learner plays, by name or from 0.
+        changes: Settings of `Scenario` to change. Nothing is fitted to them; see `fit_to_demand`.
+
+    Returns:
+        The scenario.
+
+    Examples:
+        >>> case("basic", learner="warehouse").policy
+        ('base_stock', 'learner', 'base_stock', 'base_stock')
     """
     name = choice("case", name, CASES)
     (holding, backorder), x, levels, stock, flow, a = _SETTINGS[name]

@@ -12,7 +12,15 @@ from qdepth.envs.beer.checks import numbers
 
 
 class Series:
-    """One demand a period, in order. A shorter game plays its beginning."""
+    """One demand a period, in order. A shorter game plays its beginning.
+
+    Args:
+        values: Whole numbers, none negative.
+
+    Examples:
+        >>> Series([4, 4, 8]).draw(1, 2, np.random.default_rng(0)).tolist()
+        [[4, 4]]
+    """
 
     def __init__(self, values: ArrayLike) -> None:
         self.values = numbers("demand", values, 0)
@@ -34,7 +42,16 @@ class Series:
 
 @dataclass(init=False, eq=False)
 class Frequencies:
-    """Independent draws: `values[i]`, by default i, in proportion to `weights[i]`."""
+    """Demand that is drawn independently in each period.
+
+    Args:
+        weights: How often each value comes, up to a factor.
+        values: The demands. By default they are 0, 1, 2 and so on.
+
+    Examples:
+        >>> Frequencies([1, 3], values=[5, 6]).probabilities.tolist()
+        [0.25, 0.75]
+    """
 
     values: NDArray[np.int64]
     probabilities: NDArray[np.float64]

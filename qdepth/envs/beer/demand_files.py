@@ -1,4 +1,4 @@
-"""A user's demand series, as a table (docs/beer.md)."""
+"""A user's demand series, as a table (docs/simulators.md#the-beer-game)."""
 
 import numpy as np
 import pandas as pd
@@ -13,10 +13,24 @@ _CLOCKS = ("t", "time", "period", "step", "hour", "day", "week", "month", "quart
 
 
 def read_demand(path: StrPath, column: str | None = None, sheet: str | None = None) -> Series:
-    """A table's `column`, or the one called demand, or its only one. A row is a period.
+    r"""Read a demand series from a table with one row for each period.
 
-    Rows are played in the order of their dates, or else in the file's order. `sheet` is the title of a
-    workbook's sheet.
+    Rows are played in the order of their dates, or else in the file's order. A period that comes twice is
+    refused, and so are numbered periods that run backwards.
+
+    Args:
+        path: A CSV file or a workbook.
+        column: The column to read. By default it is the one called demand, or the only one.
+        sheet: The title of a workbook's sheet.
+
+    Returns:
+        The series.
+
+    Examples:
+        >>> from pathlib import Path
+        >>> _ = Path("sales.csv").write_text("date,demand\n2024-01-02,5\n2024-01-01,3\n")
+        >>> read_demand("sales.csv").values.tolist()
+        [3, 5]
     """
     try:
         frame = tables.read_table(path, sheet)

@@ -17,12 +17,23 @@ State = NDArray[np.float32]
 
 
 class BeerGame(gymnasium.Env):
-    """The agent plays the stage `learner` of a case, given by name or as a `Scenario`.
+    """The beer game as the Gymnasium environment "qdepth.envs.beer:BeerGame-v0".
 
-    `changes` are settings of `Scenario`. The learner is the retailer unless the scenario seats it elsewhere.
+    The state holds no clock, so the last period truncates the episode. Its info has the chain's
+    `cost_per_period` and `reference_score`.
 
-    The state holds no clock, so the last period truncates the episode. Shaping is known only then: with
-    `reward="shaped"` the last step pays all of it, and its info has `shaped_rewards`, period by period.
+    Args:
+        case: A case's name, or a `Scenario`.
+        learner: The agent's stage. It is the retailer, unless the scenario seats a learner elsewhere.
+        reward: "plain" or "shaped". Shaping is known only at the end, so the last step pays all of it, and
+            its info has `shaped_rewards`, period by period.
+        render_mode: None, as nothing is drawn.
+        changes: Settings of `Scenario` to change.
+
+    Examples:
+        >>> state, _ = BeerGame("basic").reset(seed=0)
+        >>> state.shape
+        (50,)
     """
 
     def __init__(

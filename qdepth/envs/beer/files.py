@@ -1,4 +1,4 @@
-"""A user's scenario, as JSON (docs/beer.md)."""
+"""A user's scenario, as JSON (docs/simulators.md#the-beer-game)."""
 
 import json
 from dataclasses import MISSING, dataclass, fields
@@ -28,7 +28,21 @@ class ScenarioFile:
 
 
 def read_scenario(path: StrPath, **changes: Any) -> ScenarioFile:
-    """Read a JSON object of settings. `changes` take the place of the file's own."""
+    """Read a scenario from a JSON file, with the keys of docs/simulators.md.
+
+    Args:
+        path: The file.
+        changes: Settings that take the place of the file's own.
+
+    Returns:
+        The `scenario`, with the file's `learner_x` and `learner_orders`, if it has them.
+
+    Examples:
+        >>> from pathlib import Path
+        >>> _ = Path("game.json").write_text('{"case": "uniform", "ship_lead": 1}')
+        >>> read_scenario("game.json").scenario.ship_lead
+        (1, 1, 1, 1)
+    """
     file = Path(path)
     try:
         if file.stat().st_size > MOST_BYTES:

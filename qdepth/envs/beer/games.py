@@ -18,8 +18,23 @@ SHAPING_OFFSET = 0.1
 class Games:
     """A batch of games at period `t`. Until `done`, call `observe` and then `step`.
 
-    `games` is how many to draw, or their demand, shape (games, periods). A seed gives the same demand
-    whoever plays. The records have shape (games, t, 4), with the retailer first.
+    The records have the shape (games, t, 4), with the retailer first. A batch holds up to 5 million periods,
+    at about 200 bytes each.
+
+    Three quirks of the reference are kept. The retailer's next order always shows as 0, as does that of a
+    stage whose customer has no order lead time. The first state shows nothing on order. `terminal_period` is
+    the last period but one.
+
+    Args:
+        scenario: The rules and the players.
+        games: How many games to draw, or their demand, shape (games, periods).
+        seed: A seed gives the same demand whoever plays.
+
+    Examples:
+        >>> from qdepth.envs import beer
+        >>> games = Games(beer.case("basic", learner="retailer"), 3)
+        >>> games.observe().shape, games.step([2, 2, 2]).shape, games.t
+        ((3, 50), (3,), 1)
     """
 
     def __init__(self, scenario: Scenario, games: int | ArrayLike = 1, *, seed: Seed = 0) -> None:
@@ -116,13 +131,15 @@ class Games:
         return self.scenario.gamma ** np.arange(self._finished())[::-1] @ self.cost / COST_SCALE
 
     def rewards(self) -> Floats:
-        """The learner's plain rewards so far, shape (games, t)."""
+        """The learner's plain rewards so far, which are its own costs over -200. Shape (games, t)."""
         return -self.cost[..., self._learner()] / COST_SCALE
 
     def shaped_rewards(self) -> Floats:
         """The rewards of SRDQN, shape (games, periods), which are known only when the games end.
 
         Every period but the first is charged an equal share of the other stages' scores.
+
+        That share is (beta / 3) (0.1 - G) / (periods - 1), where G is the sum of those scores.
         """
         others = np.delete(self.reference_score(), self._learner(), axis=1).sum(axis=1, keepdims=True)
         rewards = self.rewards()
@@ -152,7 +169,22 @@ class Games:
 def play(
     scenario: Scenario, games: int | ArrayLike = 1, *, seed: Seed = 0, learner_x: ArrayLike | None = None
 ) -> Games:
-    """Finished games. A learner follows the script `learner_x`: what it adds to each incoming order."""
+    """Play games to their end.
+
+    Args:
+        scenario: The rules and the players.
+        games: How many games to draw, or their demand, shape (games, periods).
+        seed: A seed gives the same demand whoever plays.
+        learner_x: If the scenario has a learner, what it adds to each incoming order.
+
+    Returns:
+        The finished games.
+
+    Examples:
+        >>> from qdepth.envs import beer
+        >>> round(float(play(beer.case("classic", policy="sterman")).cost_per_period().sum()), 2)
+        59.38
+    """
     if (scenario.learner is None) != (learner_x is None):
         raise ValueError("A scripted stage and learner_x, its moves, go together. Give both or neither.")
     batch = Games(scenario, games, seed=seed)

@@ -28,6 +28,17 @@ def long_run_cost(scenario: Scenario) -> float:
 
     From the manufacturer down, a stage's inventory level is its base-stock level, less its supplier's
     backorders, less the demand over its lead time (Clark and Scarf's recursion, without transit costs).
+
+    Args:
+        scenario: Its demand, lead times, costs and base-stock levels are used.
+
+    Returns:
+        The mean cost per period.
+
+    Examples:
+        >>> from qdepth.envs import beer
+        >>> round(long_run_cost(beer.case("forecast34")), 4)
+        8.0155
     """
     demand, leads = scenario.demand, _leads(scenario)
     if not isinstance(demand, Frequencies):
@@ -42,6 +53,19 @@ def best_levels(scenario: Scenario) -> tuple[int, ...]:
     """Base-stock levels that no small move betters in `long_run_cost`. A series counts as resampled.
 
     Where the range of demand times the chain's lead time passes 4,000, units are counted in lots.
+
+    The search is local, but it finds the optimum in all nine cases that have random demand.
+
+    Args:
+        scenario: Its demand, lead times and costs are used.
+
+    Returns:
+        The four levels, the retailer's first.
+
+    Examples:
+        >>> from qdepth.envs import beer
+        >>> best_levels(beer.case("forecast46"))
+        (21, 18, 16, 12)
     """
     demand, leads = _independent(scenario), _leads(scenario)
     if leads.sum() > _SEARCHED_UNITS // 10:
@@ -69,9 +93,20 @@ def best_levels(scenario: Scenario) -> tuple[int, ...]:
 
 
 def fit_to_demand(scenario: Scenario, keep: Collection[str] = ()) -> Scenario:
-    """The scenario with `best_levels`, and the mean demand as Sterman's a and every starting quantity.
+    """Fit the players to a scenario's demand.
 
-    The settings named in `keep` stay as they are.
+    Args:
+        scenario: A scenario whose demand has been replaced.
+        keep: The names of settings that stay as they are.
+
+    Returns:
+        The scenario with `best_levels`, and with the mean demand as Sterman's a and as every starting
+        quantity.
+
+    Examples:
+        >>> from qdepth.envs import beer
+        >>> fit_to_demand(beer.case("basic", demand=[4, 6, 8])).initial_order
+        (6, 6, 6, 6)
     """
     demand = _independent(scenario)
     mean = float(demand.values @ demand.probabilities)

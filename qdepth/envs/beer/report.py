@@ -12,7 +12,19 @@ _RECORDS = ("incoming_order", "order", "received", "inventory_level", "on_order"
 
 
 def cost_table(games: Games) -> verify.Table:
-    """Costs by stage: the plain cost per period first, and the reference's score last."""
+    """Costs by stage: the plain cost per period first, and the reference's score last.
+
+    Args:
+        games: Finished games.
+
+    Returns:
+        A table with a row for each stage, and one for the chain.
+
+    Examples:
+        >>> from qdepth.envs import beer
+        >>> len(cost_table(beer.play(beer.case("classic"))).rows)
+        5
+    """
     scenario, cost = games.scenario, games.cost_per_period()
     columns = [
         [_mean(values) for values in (*by_stage.T, by_stage.sum(axis=1))]
@@ -34,7 +46,19 @@ def cost_table(games: Games) -> verify.Table:
 
 
 def stock_figure(games: Games) -> verify.Figure:
-    """The first game's inventory level and orders, with a row for each stage."""
+    """The first game's inventory level and orders, with a row for each stage.
+
+    Args:
+        games: Finished games.
+
+    Returns:
+        The figure, which `save` writes to a file.
+
+    Examples:
+        >>> from qdepth.envs import beer
+        >>> isinstance(stock_figure(beer.play(beer.case("classic"))), verify.Figure)
+        True
+    """
 
     def draw(figure: Any) -> None:
         axes = figure.subplots(4, 2, sharex=True, sharey="col")

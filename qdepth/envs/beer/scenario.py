@@ -29,10 +29,36 @@ _PER_STAGE = {
 
 @dataclass(frozen=True, kw_only=True)
 class Scenario:
-    """The settings of docs/beer.md.
+    """The rules of a game: the chain, its costs, its players and its demand.
 
-    Those from `order_lead` to `sterman_b` take one value for all stages or four, the retailer's first,
-    and are stored as tuples of four. `demand` may be a list, which becomes a `Series`.
+    The settings from `order_lead` to `sterman_b` take one value for all stages or four, the retailer's first,
+    and are stored as tuples of four. No setting may exceed 10^8.
+
+    Attributes:
+        demand: A `Series`, `Frequencies`, or a list, which becomes a series.
+        order_lead: The periods that a stage's orders take.
+        ship_lead: The periods that shipments to it take.
+        holding_cost: The cost of a unit in stock for a period.
+        backorder_cost: The cost of a unit of backorders for a period.
+        initial_inventory: The first inventory level, negative for backorders.
+        initial_order: The units in each period of the first pipeline of orders.
+        initial_shipment: The same for shipments.
+        policy: "base_stock", "sterman", "random" or "learner".
+        base_stock_level: The level that a base-stock player orders up to.
+        sterman_a: The inventory level that Sterman's rule aims at.
+        sterman_b: The units on order that it aims at. By default, a times both lead times together.
+        periods: The length of a game. By default that of the series, or 101.
+        order_cap: The greatest base-stock or Sterman order.
+        x_range: The least and greatest x that a learner or a random player adds to the incoming order.
+        history: The periods in the learner's state.
+        beta: The weight of reward shaping.
+        gamma: The discount of the reference score.
+
+    Examples:
+        >>> game = Scenario(demand=[4, 4, 8], order_lead=1, ship_lead=2, holding_cost=0.5,
+        ...                 backorder_cost=1, base_stock_level=20)
+        >>> game.periods, game.ship_lead
+        (3, (2, 2, 2, 2))
     """
 
     demand: Series | Frequencies

@@ -14,9 +14,23 @@ REWARDS = {"standard": "watch_time", "expected": "expected_watch_time"}
 
 
 class RecommenderEnv(gymnasium.Env):
-    """Action a shows `slates[a]`. After `reset(seed=s)` the episodes are those of users 0, 1, ... of seed s.
+    """The recommender as the Gymnasium environment "qdepth.envs.recommender:Recommender-v0".
 
-    `info` holds both rewards, so an agent trained on either can be scored by its watch time.
+    An observation is the user's interests, and then each candidate's topic, one-hot. Action a shows
+    `all_slates(candidates)[a]`. After `reset(seed=s)` the episodes are those of users 0, 1, ... of seed s.
+    Score an agent by `info["watch_time"]`, whichever reward it trains on.
+
+    Args:
+        candidates: How many videos are on offer at each step.
+        reward: "standard" for the watch time, or "expected" for its mean over the user's choice.
+        observe_budget: Whether the observation ends with the budget over 200, which RecSim hides.
+        max_steps: The step at which an episode is truncated.
+        render_mode: None, as nothing is drawn.
+
+    Examples:
+        >>> state, _ = RecommenderEnv(observe_budget=True).reset(seed=0)
+        >>> state.shape, float(state[-1])
+        ((221,), 1.0)
     """
 
     def __init__(

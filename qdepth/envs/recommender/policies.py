@@ -19,7 +19,18 @@ PRICES = {5: 1.0, 10: 1.25, 20: 1.75}
 
 
 def random_policy(seed: int | np.random.Generator = 0) -> SlateRule:
-    """The policy that shows two different candidates, uniformly."""
+    """The policy that shows two different candidates, uniformly.
+
+    Args:
+        seed: A seed or a generator.
+
+    Returns:
+        A function from an observation to slates.
+
+    Examples:
+        >>> random_policy(seed=0)(Users(3).observe()).shape
+        (3, 2)
+    """
     rng = np.random.default_rng(seed)
 
     def policy(seen: Observation) -> Indices:
@@ -31,7 +42,21 @@ def random_policy(seed: int | np.random.Generator = 0) -> SlateRule:
 
 
 def myopic(seen: Observation) -> Indices:
-    """The two candidates of highest interest, which maximise the expected watch time of this step."""
+    """The two candidates of highest interest, which maximise the expected watch time of this step.
+
+    This is the ideal of the paper's Myopic, which is a network trained with γ = 0.
+
+    Args:
+        seen: The observation of m users.
+
+    Returns:
+        The positions of the two, shape (m, 2).
+
+    Examples:
+        >>> seen = Observation(np.linspace(-1, 1, 20)[None], np.array([[3, 17, 0, 9]]), np.array([200.0]))
+        >>> sorted(myopic(seen)[0].tolist())
+        [1, 3]
+    """
     liking = np.take_along_axis(seen.interests, seen.topics, axis=1)
     first = liking.argmax(axis=1)
     liking[np.arange(len(first)), first] = -np.inf
@@ -42,6 +67,21 @@ def far_sighted(seen: Observation, price: float | None = None) -> Indices:
     """The pair with the most expected watch time, less `price` times the budget it is expected to use.
 
     It knows each topic's mean quality, but sees neither the budget nor an item's own quality.
+
+    It gains by showing topics that refund budget. With a cap of 50 steps, it has no advantage over `myopic`.
+
+    Args:
+        seen: The observation of m users.
+        price: By default 1, 1.25 and 1.75 for 5, 10 and 20 candidates, interpolated between them and constant
+            beyond. Capped episodes need a lower one, such as 0.5 for 100 steps.
+
+    Returns:
+        The positions of the two, shape (m, 2).
+
+    Examples:
+        >>> seen = Observation(np.zeros((1, 20)), np.array([[19, 0, 18, 1]]), np.array([200.0]))
+        >>> sorted(far_sighted(seen)[0].tolist())  # The last topics have the best quality.
+        [0, 2]
     """
     n = seen.topics.shape[1]
     if price is None:
@@ -68,9 +108,18 @@ def _find_best(liking: Array, worth: Array, unclicked: float, slates: Indices, b
 
 
 def play(policy: SlateRule, users: Users) -> pd.DataFrame:
-    """Run each row's episode to its end, and total its `watch_time`, `steps` and `clicks`.
+    """Run each user's episode to its end.
 
-    The policy is shown only the users who are still there.
+    Args:
+        policy: From an observation to slates. It is shown only the users who are still there.
+        users: The users, who are stepped in place.
+
+    Returns:
+        A row for each user, with the totals `watch_time`, `steps` and `clicks`.
+
+    Examples:
+        >>> play(myopic, Users(2, max_steps=5)).steps.tolist()
+        [5, 5]
     """
     if users.steps.any():
         raise ValueError("These users have already been played. Make new ones with the same seed.")

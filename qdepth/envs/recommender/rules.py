@@ -32,9 +32,18 @@ _DRAWS_A_STEP = _CANDIDATES + 3 * MAX_CANDIDATES
 
 @register_jitable
 def chances(first: Any, second: Any) -> tuple[Any, Any, Any]:
-    """The chances of a click on the first item, on the second and on neither, given the interest in each.
+    """The chances of a click on the first item, on the second and on neither.
 
-    Takes numbers, arrays or tensors.
+    Args:
+        first: The user's interest in the first item's topic: a number, an array or a tensor.
+        second: The same for the second item.
+
+    Returns:
+        The three chances.
+
+    Examples:
+        >>> chances(0.0, 0.0)
+        (0.25, 0.25, 0.5)
     """
     share = 1 / (NO_CLICK_WEIGHT + (1 + first) + (1 + second))
     return (1 + first) * share, (1 + second) * share, NO_CLICK_WEIGHT * share

@@ -19,7 +19,17 @@ MAX_STEPS = 27_000
 
 
 class Observation(NamedTuple):
-    """`interests` (m, 20), the candidates' `topics` (m, n), and the `budget` (m,), which RecSim hides."""
+    """What a policy sees of m users.
+
+    Attributes:
+        interests: Each user's interest in each topic, shape (m, 20).
+        topics: The topic of each candidate, shape (m, candidates).
+        budget: The time that each user has left, shape (m,). RecSim hides it.
+
+    Examples:
+        >>> Users(3).observe().features().shape
+        (3, 220)
+    """
 
     interests: Array
     topics: Indices
@@ -33,10 +43,19 @@ class Observation(NamedTuple):
 
 
 class Response(NamedTuple):
-    """What one step gave, a row a user.
+    """What one step gave, with a row for each user.
 
-    `watch_time` is the standard reward and `expected_watch_time` its mean over the user's choice.
-    `click` is a candidate's position or NO_CLICK. `quality`, shape (m, 2), is that of the items shown.
+    Attributes:
+        click: The position of the candidate that was clicked, or NO_CLICK.
+        watch_time: The standard reward.
+        expected_watch_time: Its mean over the user's choice.
+        quality: The quality of the two items shown, shape (m, 2).
+        terminated: Whether the user's budget is spent.
+        truncated: Whether the episode has reached `max_steps`.
+
+    Examples:
+        >>> Users(2, max_steps=1).step([[0, 1], [0, 1]]).truncated.tolist()
+        [True, True]
     """
 
     click: Indices
@@ -48,16 +67,45 @@ class Response(NamedTuple):
 
 
 def all_slates(candidates: int) -> Indices:
-    """Every unordered pair of positions, shape (n (n - 1) / 2, 2): (0, 1), (0, 2), ..."""
+    """Every unordered pair of positions.
+
+    Args:
+        candidates: n, the number of candidates.
+
+    Returns:
+        Shape (n (n - 1) / 2, 2).
+
+    Examples:
+        >>> all_slates(3).tolist()
+        [[0, 1], [0, 2], [1, 2]]
+    """
     return np.column_stack(np.triu_indices(_candidate_count(candidates), 1))
 
 
 class Users:
-    """`count` users of each seed, in rows, seed after seed.
+    """A batch of simulated users, one in each row.
 
-    A seed names an endless list of users, and `numbers` holds each row's place in that list. A user's
-    first interests, candidates and luck depend on the seed and that number alone. The arrays
-    `numbers`, `steps`, `interests` and `budget` are the whole state.
+    A seed names an endless list of users, and `numbers` holds each row's place in that list. A user's first
+    interests, candidates and luck depend on the seed and that number alone, so comparisons of policies are
+    paired. Use different seeds for training, validation and testing. The arrays `numbers`, `steps`,
+    `interests` and `budget` are the whole state.
+
+    Unlike in RecSim, the seed covers clicks and interest moves too, and a slate with a repeated or missing
+    item is refused.
+
+    Args:
+        count: How many users of each seed there are.
+        seed: One seed or several. Their users stand seed after seed.
+        candidates: How many videos are on offer at each step, from 2 to 100.
+        max_steps: The step at which an episode is truncated.
+
+    Examples:
+        >>> users = Users(4, seed=[0, 1])
+        >>> response = users.step(np.tile([0, 1], (8, 1)))  # Show everyone the first two candidates.
+        >>> following = users.observe()  # Before renewing, to bootstrap a truncated episode.
+        >>> users.renew()
+        >>> response.watch_time.shape
+        (8,)
     """
 
     def __init__(

@@ -1,4 +1,10 @@
-"""Checkpoints: nested dicts in one .npz archive. Arrays are members, and the rest is a line of JSON."""
+"""Checkpoints: nested dicts in one .npz archive. Arrays are members, and the rest is a line of JSON.
+
+The archive holds no pickle. Its member `header` is the JSON, with `format` "qdepth-dqn", `version` 1, the
+`run`'s task, settings and seeds, the `curve`, the `best` weights and, until the end, the `learner`. In it,
+`{"@": NAME}` stands for the archive's array of that name. A seed's weights are its layers one after another,
+each with a row for each unit and the bias last, and then zeros as padding.
+"""
 
 import json
 import zipfile

@@ -37,9 +37,20 @@ class Learned:
     """What training gave.
 
     Attributes:
-        curve: A row for each seed and evaluation: `transitions` and `updates` so far, and the greedy
-            policy's `validation` and `test` scores. They are NaN from where a seed diverged.
+        task: The task that was learned.
+        settings: How it was learned.
+        seeds: The seeds, in the order of `weights`.
+        curve: A row for each seed and evaluation: `transitions` and `updates` so far, and the greedy policy's
+            `validation` and `test` scores. They are NaN from where a seed diverged.
         weights: For each seed, the network that scored best on its validation games.
+
+    Examples:
+        >>> from qdepth.agents import BeerTask
+        >>> from qdepth.envs import beer
+        >>> task = BeerTask(beer.case("basic", learner="retailer"), together=2)
+        >>> learned = train(task, Settings(hidden=(4,), transitions=400, warm_up=200, games=2))
+        >>> learned.policy(0)(np.zeros((3, 50), dtype=np.float32)).shape  # An action for each state.
+        (3,)
     """
 
     task: Task
@@ -93,11 +104,34 @@ def train(
 ) -> Learned:
     """Train a DQN for each seed, all in step. On a CPU a seed's result does not depend on the others.
 
+    Training alternates two moves. It plays a round of games with the ε-greedy policy, and adds them to the
+    replay. Then it makes the updates that are due, by Adam on the squared error between Q(s, a) and r + γ max
+    Q_target(s', a').
+
+    A seed whose weights or Adam moments overflow has diverged. It gets no score and no policy, and the other
+    seeds go on.
+
     Args:
+        task: A `BeerTask` or a `RecommenderTask`.
+        settings: The network and its training. There may be 64 layers of 8,192 units, but a training that
+            would need over 16 GB is refused.
         seeds: How many, counted from 0, or which.
-        checkpoint: An .npz file, written every minute or so. The same call goes on from it, and ends as
-            an unbroken run would. At the end it holds the result, which that call then returns at once.
+        checkpoint: An .npz file, written every minute or so. The same call goes on from it, and on the same
+            machine and versions ends as an unbroken run would. At the end it holds the result, which that
+            call then returns at once. It is not locked: of two runs that share it, each returns its own
+            result, and the file keeps the later one.
         device: "cpu", "cuda" or "cuda:N". The simulator and the replay stay on the CPU.
+
+    Returns:
+        The learning curves, and each seed's best network.
+
+    Examples:
+        >>> from qdepth.agents import BeerTask
+        >>> from qdepth.envs import beer
+        >>> task = BeerTask(beer.case("basic", learner="retailer"), together=2)
+        >>> brief = Settings(hidden=(4,), transitions=400, warm_up=200, games=2)
+        >>> train(task, brief, seeds=2).scores().seed.tolist()
+        [0, 1]
     """
     require_device(device)
     settings, chosen = settings or Settings(), _seeds(seeds)

@@ -45,6 +45,12 @@ class Settings:
         evaluations: How many times the greedy policy is scored, evenly spaced, besides once at the start.
             It is scored at most once a round.
         games: How many validation games each score takes, and as many test games.
+
+    Examples:
+        The defaults are the gallery's for the beer game.
+
+        >>> Settings(warm_up=1000, play_per_update=10).updates_by(2000)
+        100
     """
 
     hidden: tuple[int, ...] = (64, 64, 64)

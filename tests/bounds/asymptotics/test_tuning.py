@@ -23,6 +23,17 @@ def meets(conditions, point):
     return all(log_of(c.lts, point) <= log_of(c.gts, point) + 1e-9 for c in conditions)
 
 
+def test_each_of_many_regimes_is_where_its_term_is_the_largest():
+    """With 9 terms the regimes are left unsimplified. The term for a_i and b_j is their weighted mean."""
+    best = parse("a_1/x + a_2/x^2 + a_3/x^3 + b_1 x + b_2 x^2 + b_3 x^3").balance("x")
+    assert len(best.regimes) == 9
+    for logs in np.random.default_rng(0).uniform(-5, 5, (4, 6)):
+        point = dict(zip(("a_1", "a_2", "a_3", "b_1", "b_2", "b_3"), logs, strict=True))
+        means = [(j * logs[i - 1] + i * logs[j + 2]) / (i + j) for i in (1, 2, 3) for j in (1, 2, 3)]
+        (regime,) = [regime for regime in best.regimes if meets(regime.conditions, point)]
+        assert log_of(regime.rate.expr, point) == pytest.approx(max(means))
+
+
 def random_programme(rng):
     """Exponents of x, y, z, a and b in some terms and constraints, which keep x, y and z within a box."""
     terms = rng.integers(-2, 3, (rng.integers(3, 5), 5))

@@ -1,6 +1,6 @@
-"""Each algebraic step of docs/explicit.md, in the page's order.
+"""Each algebraic step in the proofs of the bounds that docs/explicit.md states.
 
-In G's proof, the suffix 1 marks the next stage, the page's delta is `d`, and its eta is `y`.
+In G's proof, the suffix 1 marks the next stage, the docstring's delta is `d`, and its eta is `y`.
 """
 
 import pytest

@@ -1,7 +1,8 @@
 """Lin et al. on the regret of Q-learning: Theorems 1, 4 and 5 and their corollaries.
 
 A corrected form is the printed one with the changes that its note lists. docs/errata.md has the
-cases behind them, and docs/explicit.md the proofs. The stage-dependent letters are written N_, d_ and so on.
+cases behind them, and the docstrings here have the proofs, in the letters of docs/explicit.md. The
+stage-dependent letters are written N_, d_ and so on.
 """
 
 import sympy as sp
@@ -89,6 +90,21 @@ def theorem1() -> Statement:
 
 
 def corollary1() -> Statement:
+    r"""Corollary 1. The corrected form follows from G, and so do those of Theorems 4 and 5.
+
+    All three assume $|Q^*| \le 2U$ and classes clipped at $2U$. The proof of G uses $B_t$ only as a bound on
+    these and on half the range of the noise, so it holds with $B_t = 3U$. Below, $\lesssim$ hides a factor
+    that depends on $U$, $d$ and $r$. A bound with $K > m$ exceeds every regret, so $\log Km \lesssim \log
+    2m$.
+
+    G gives the terms $a_j$ and $u_j$ of stage $j$ a weight of order $3^j \mu^{j/2}$. The paper's weight is
+    $W_j = \sum_{t \le j} (3\mu)^{j-t} \ge (3\mu)^{j-1}$, so
+
+    $$\text{regret} \lesssim \sqrt\mu\, \sum_j W_j\, \mu^{-(j-1)/2}\, (a_j + u_j).$$
+
+    For Corollary 1, eq. (14) gives $E_j \lesssim C_1 k_j \log 2m$.
+    """
+
     def total(stage: sp.Expr) -> sp.Expr:
         capacity = larger(k_[stage], k_[stage + 1]) * sp.log(2 * m) / m
         return later_stages(WEIGHT * sp.sqrt(a_[stage] ** 2 + capacity), T)
@@ -127,6 +143,14 @@ def corollary1() -> Statement:
 
 
 def theorem4() -> Statement:
+    r"""Theorem 4. The proof of the corrected form goes on from that of `corollary1`.
+
+    Here $d$ counts the axes of the states alone, and each of the at most $K^j$ sequences of actions has its
+    own network. Their covers multiply, so $E_j \lesssim K^j N_j^{d_j} \log 2N_j \log 2m$ by Lemma 1. As
+    $K^{j/2} \le \sqrt K \mu^{(j-1)/2}$, the actions cost a factor $\sqrt K$ in all. With $\tau \le
+    N^{d-1}/(s\, m^{p/2})$, Theorem 2 gives $a_j \lesssim \mathcal J m^{-1/2}$. Also $\mathcal J \ge 1$. So
+    the corrected bound holds with $C \lesssim \sqrt K$.
+    """
     cells = larger(N_[j] ** d_[j], N_[j + 1] ** d_[j + 1])
     as_printed = N_[t] ** (larger(d_[j], d_[j + 1]) / 2) * sp.sqrt(sp.log(N_[j]))
     return Statement(
@@ -256,6 +280,13 @@ def double_sum() -> Statement:
 
 
 def theorem5() -> Statement:
+    r"""Theorem 5. The proof of the corrected form goes on from that of `theorem4`.
+
+    Likewise $u_j \lesssim K^{j/2} \sqrt{n_j N_j^{d_j}/m}\, \log(m N_j)$, and Theorem 3's network has $a_j
+    \lesssim \mathcal J (1 + c_0)\, n_j^{-r_j/d_j} s_j N_j^{-d_j/p}$. Rounding up an $n_j \ge 1$ at most
+    doubles it. At the paper's $n_j$ both are within the theorem's term for stage $j$, so the corrected bound
+    holds with $C \lesssim \sqrt K + c_0$.
+    """
     widest = larger(d_[j], d_[j + 1])
 
     def total(smooth: sp.Expr) -> sp.Expr:
