@@ -82,6 +82,7 @@ def prove_link(
     fixed: Set[str],
     large: Set[str],
     effort: float,
+    extras: bool,
 ) -> Proof:
     """As `prove`, for a relation and hypotheses that have been read already."""
     scope = _Scope([link, *given], sorted(integers), sorted(reals))
@@ -89,7 +90,7 @@ def prove_link(
     hypotheses = [relation for each in given for relation in _hypotheses(scope.typed(each), named)]
     relation = _without_big_o(scope.typed(link))
     answer = prove_relation(
-        *relation, hypotheses, constant_may_depend_on=named, for_large=growing, effort=effort
+        *relation, hypotheses, constant_may_depend_on=named, for_large=growing, effort=effort, extras=extras
     )
     return replace(answer, claim=link.text)
 

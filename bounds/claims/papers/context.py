@@ -55,6 +55,7 @@ class Context:
         self.scopes = [scope for part, scope in parts if isinstance(part, Sentence)]
         self.is_plain = [prose.is_plain(f"{each.words} {each.asides}") for each in self.sentences]
         self.turns = [each.number for each in self.sentences if prose.turns_to_another_case(each.words)]
+        self.fresh_starts = {each.number for each in self.sentences if prose.starts_afresh(each.words)}
         self.scenes = [
             each.number
             for each, scope in zip(self.sentences, self.scopes, strict=True)
@@ -129,7 +130,7 @@ class Context:
             for fact in (*beside, *in_scope)
             if fact.stems and not (fact.is_read and self.is_plain[fact.sentence])
         ]
-        quantified = in_force if prose.starts_afresh(self.sentences[here].words) else []
+        quantified = in_force if here in self.fresh_starts else []
         universal = [fact.letters | fact.named for fact in (*beside, *quantified) if fact.sentence == here]
         return Knowledge(
             scope.told,
@@ -167,20 +168,14 @@ class Context:
         renewed: dict[frozenset[str], int] = {}  # For a symbol, the sentence that last gave it a new range.
         kept = []
         for fact in facts:
+            if fact.link is None and not (fact.whole or fact.real or fact.arrays or fact.named):
+                continue
             where = self.scopes[fact.sentence]
             is_lasting = where.is_premise or where.is_in_a_statement or where.block != scope.block
-            is_current = {
-                Role.GIVEN: True,
-                Role.CONDITIONAL: fact.sentence >= chain.sentence,
-                Role.CHOSEN: where.block is not None or _is_within(fact, chain, _CHOICE_LINES),
-            }.get(fact.role, False)
-            is_ended = (fact.sentence < turn and not is_lasting) or fact.sentence < renewed.get(
-                fact.letters, 0
-            )
-            if is_current and not (is_ended and fact.link):
+            is_ended = fact.sentence < max(renewed.get(fact.letters, 0), 0 if is_lasting else turn)
+            if _reaches(fact, where, chain) and not (is_ended and fact.link):
                 kept.append(fact)
-                subject = fact.letters or fact.real
-                if len(subject) == 1 and prose.starts_afresh(self.sentences[fact.sentence].words):
+                if fact.sentence in self.fresh_starts and len(subject := fact.letters or fact.real) == 1:
                     renewed.setdefault(subject, fact.sentence)
         return kept
 
@@ -207,24 +202,29 @@ class Context:
         # A quantifier at the end of a chain covers all of it.
         if number + 1 < len(chain.signs) and _QUANTIFIER.search(chain.remarks[-1]):
             remarks.append(chain.remarks[-1])
-        found = []
+        found: list[Fact] = []
         for remark in filter(str.strip, remarks):
             enclosed = ["".join(texts) for texts in re.findall(r"\$([^$]+)\$|\(([^()$]+)\)", remark)]
-            # What is in brackets and cannot be read is mostly words, which count with their sentence.
-            facts = [
-                fact
-                for text in enclosed
-                for fact in self._facts_in(text)
-                if fact.link or fact.is_read or fact.named
-            ]
+            facts = [fact for text in enclosed for fact in self._facts_in(text)]
             if not _IMPLICATION.search(remark):
                 # Without a quantifier, a relation in the same row may be a claim of its own.
-                facts += [
-                    fact for fact in self._facts_in(remark) if fact.is_a_range or _QUANTIFIER.search(remark)
-                ]
-            where = {"place": chain.places[number], "sentence": chain.sentence, "stems": prose.stems(remark)}
-            found += [replace(fact, **where) for fact in facts if fact.link is None or fact.letters]  # type: ignore[arg-type]
+                is_quantified = _QUANTIFIER.search(remark) is not None
+                facts += [fact for fact in self._facts_in(remark) if is_quantified or fact.is_a_range]
+            found += [
+                replace(fact, place=chain.places[number], sentence=chain.sentence, stems=prose.stems(remark))
+                for fact in facts
+                if fact.link is None or fact.letters
+            ]
         return found
+
+
+def _reaches(fact: Fact, where: Scope, chain: Chain) -> bool:
+    """Whether the words that introduce a fact grant it as far as the chain."""
+    if fact.role is Role.CONDITIONAL:
+        return fact.sentence >= chain.sentence
+    if fact.role is Role.CHOSEN:
+        return where.block is not None or _is_within(fact, chain, _CHOICE_LINES)
+    return fact.role is Role.GIVEN
 
 
 def _is_within(fact: Fact, chain: Chain, lines: int) -> bool:

@@ -51,8 +51,9 @@ def verdict(link: Link, known: Knowledge, stand_ins: StandIns, is_strict: bool) 
         return step.confirmed_proof(answer, stated)
     if step.opaque and not (answer.status == Status.REFUTED and step.is_algebra_in_its_parts):
         return not_checked(UNCHECKED)
-    if answer.status == Status.REFUTED and (step.opaque or not is_strict):
-        answer = step.confirmed_refutation(answer, stated)
+    if answer.status == Status.REFUTED:
+        is_final = is_strict and not step.opaque
+        answer = step.ask(stated, extras=True) if is_final else step.confirmed_refutation(answer, stated)
     return stand_ins.written_out(answer)
 
 
@@ -78,6 +79,7 @@ class _Step:
         real: Set[str] = frozenset(),
         nonzero: Set[str] = frozenset(),
         rate_in: str | None = None,
+        extras: bool = False,
     ) -> Proof:
         """The checker's answer, given these facts besides the options and comments.
 
@@ -88,6 +90,7 @@ class _Step:
             real: Further symbols that may be negative.
             nonzero: Stand-ins for norms, which are then taken as positive.
             rate_in: A symbol that alone varies, so that a hidden constant may depend on all others.
+            extras: Whether to seek a constant or a repair, which costs more than the verdict itself.
         """
         used = [*self.given, *facts]
         names = self.names.union(*(fact.letters for fact in used))
@@ -103,6 +106,7 @@ class _Step:
                 fixed=names & fixed - large,
                 large=names & large,
                 effort=_QUICK if sign or real or not self.is_algebra_in_its_parts else _EFFORT,
+                extras=extras,
             )
         except ValueError as error:
             return not_checked(str(error))
@@ -151,6 +155,8 @@ class _Step:
             fewer = [other for other in facts if other is not fact]
             if fewer and (shorter := self.ask(fewer)):
                 facts, proof = fewer, shorter
+        if self.has_constant:
+            proof = self.ask(facts, extras=True)
         reason = proof.reason + (f" It uses {_cited(facts)}." if facts else "")
         if self.maybe_signed and not (for_any_sign := self.ask(facts, real=set(self.maybe_signed))):
             names = self.spelt(set(self.maybe_signed))
@@ -179,11 +185,15 @@ class _Step:
         facts = [*stated, *customs]
         answer = self.ask(facts, whole=whole) if customs else refuted
         if not self.unexplained(stated) and self.fails_everywhere(stated):
-            return answer if answer.status == Status.REFUTED else refuted
+            is_customary = answer.status == Status.REFUTED
+            return self.ask(facts, whole=whole, extras=True) if is_customary else refuted
         if answer.status != Status.REFUTED:
             return not_checked(f"It may take {_cited(customs)} for granted. Without that: {refuted.reason}")
-        answer = self.despite_other_facts(answer, facts, whole)
-        if answer.status == Status.REFUTED and (doubt := self.doubt(stated)):
+        facts, rescue = self.with_other_facts(answer, facts, whole)
+        if rescue:
+            return not_checked(f"It may {rescue}. Without that: {answer.reason}")
+        answer = self.ask(facts, whole=whole, extras=True)
+        if doubt := self.doubt(stated):
             reason = f"{answer.explanation} But {doubt}."
             return replace(answer, status=Status.NOT_CHECKED, reason=reason, repair=None, is_suspect=True)
         return answer
@@ -220,16 +230,14 @@ class _Step:
             explained = explained.union(*(fact.letters for fact in stated))
         return (self.left ^ self.right) - explained
 
-    def despite_other_facts(self, refuted: Proof, facts: list[Fact], whole: frozenset[str]) -> Proof:
-        """A refutation that also meets the paper's more distant relations, or else why there may be none."""
-
-        def may_rest_on(what: str) -> Proof:
-            return not_checked(f"It may {what}. Without that: {refuted.reason}")
-
+    def with_other_facts(self, refuted: Proof, facts: list[Fact], whole: Set[str]) -> tuple[list[Fact], str]:
+        """The facts, with the more distant ones that a counterexample meets too, and what may leave none."""
         if further := [fact for fact in _through_others(self.known.near, self.names) if fact not in facts]:
             again = self.ask([*facts, *further], whole=whole)
             if again.status != Status.REFUTED and again.problem != "contradictory":
-                return may_rest_on(f"rest on {_cited(further)}")
+                return facts, f"rest on {_cited(further)}"
+            if again.status == Status.REFUTED and not any(fact.defined for fact in further):
+                refuted, facts = again, [*facts, *further]
         # That a lemma announces this very step is no reason for it.
         far = [
             fact
@@ -242,13 +250,13 @@ class _Step:
                 if again.status == Status.REFUTED:
                     refuted, facts = again, [*facts, fact]
                 elif again.problem != "contradictory":
-                    return may_rest_on(f"rest on {_cited([fact])}")
+                    return facts, f"rest on {_cited([fact])}"
         if self.has_constant and not (self.told or self.known.told.fixed or self.known.told.large):
             # Papers seldom say which symbols grow, and on which their constants depend.
             for name in sorted(self.names - self.opaque):
                 if self.ask(facts, whole=whole, rate_in=name).status != Status.REFUTED:
-                    return may_rest_on(f"be meant as a rate in {name} alone")
-        return refuted
+                    return facts, f"be meant as a rate in {name} alone"
+        return facts, ""
 
     def doubt(self, stated: list[Fact]) -> str:
         """What was not read, and may exclude the counterexample; empty if there is nothing."""

@@ -4,25 +4,22 @@ A product without a sign binds tighter than * and /, and a power binds tighter s
 """
 
 import re
-from collections.abc import Callable
 from dataclasses import replace
 
 import sympy as sp
 
-from bounds.language.functions import BY_NAME
 from bounds.language.operators import uncounted
-from bounds.language.syntax import names, ranges
-from bounds.language.syntax.cursor import Context, Cursor, ambiguous, inside
-from bounds.language.syntax.tokens import SPACED, THIN, Token, Tokens, Unreadable, split, walk
+from bounds.language.syntax import names
+from bounds.language.syntax.applications import read_function
+from bounds.language.syntax.big_operators import is_a_plain_range, read_operator
+from bounds.language.syntax.cursor import Context, ambiguous, inside
+from bounds.language.syntax.reader import OPAQUE, OPERATORS, Reader, starts_a_factor
+from bounds.language.syntax.tokens import Token, Tokens, Unreadable, split
 from bounds.language.syntax.tree import Span, Tree, applied, constant, inverse, letters_in, negative, product
-from bounds.language.syntax.verbatim import letters_of, unknown, verbatim
+from bounds.language.syntax.verbatim import unknown, verbatim
 
 DEEPEST_TREE = 60
 
-_OPERATORS = (r"\sum", r"\prod", r"\int", r"\inf", r"\sup")
-_OPAQUE = (r"\Pr", r"\nabla", r"\partial", r"\det", r"\dim", r"\deg")
-_STARTERS = (r"\#", r"\frac", r"\binom", r"\underbrace", r"\overbrace", r"\infty", *_OPERATORS, *_OPAQUE)
-_BRACKETS = ("(", "[", "{", r"\{")
 _ROUNDINGS = {r"\lceil": sp.ceiling, r"\lfloor": sp.floor}
 _EXTREMES = {r"\wedge": sp.Min, r"\vee": sp.Max}
 
@@ -54,7 +51,7 @@ def _extreme(pieces: list[Tokens], signs: list[Token], context: Context) -> Tree
     left, right = context.source(parts[0]), context.source(parts[1], parts[-1])
     for number, (piece, part) in enumerate(zip(pieces, parts, strict=True)):
         breaks = [item for item in piece[1:] if item.is_sign("+", "-")] if part.function is sp.Add else []
-        if breaks or (any(item.is_sign(*_OPERATORS) for item in piece) and number < len(signs)):
+        if breaks or (any(item.is_sign(*OPERATORS) for item in piece) and number < len(signs)):
             inner = "only the terms beside it"
             raise ambiguous(
                 signs[min(number, len(signs) - 1)], f"({left}) {sign} ({right})", f"that {sign} joins {inner}"
@@ -64,27 +61,8 @@ def _extreme(pieces: list[Tokens], signs: list[Token], context: Context) -> Tree
     return applied(_EXTREMES[signs[0].text], parts[0], parts[-1], *parts)
 
 
-def _starts_a_factor(token: Token | None) -> bool:
-    if token is None:
-        return False
-    return (
-        token.kind in ("number", "function", "group")
-        or names.starts_a_name(token)
-        or token.is_sign(*_STARTERS)
-    )
-
-
-class _Reader(Cursor):
-    """Each method reads what it is named after, from the cursor on."""
-
-    def __init__(self, items: Tokens, context: Context, around: Span) -> None:
-        super().__init__(items, context, around)
-        self.open_operators: list[Tree] = []
-        """Sums and the like that no bracket ends."""
-        self.term_start = 0
-
-    def source(self, first: Span, last: Span | None = None) -> str:
-        return self.context.source(first, last)
+class _Reader(Reader):
+    """Arithmetic, brackets and names. Functions and big operators have modules of their own."""
 
     def sum(self) -> Tree:
         terms: list[Tree] = []
@@ -139,7 +117,7 @@ class _Reader(Cursor):
 
     def chain(self) -> list[Tree]:
         factors = [self.factor()]
-        while _starts_a_factor(following := self.peek()):
+        while starts_a_factor(following := self.peek()):
             if following and following.kind == "number" and factors[-1].kind == "number":
                 raise Unreadable(following.start, "two numbers follow each other; put * between them.")
             factors.append(self.factor())
@@ -151,13 +129,13 @@ class _Reader(Cursor):
         if self.context.depth > DEEPEST_TREE:
             raise Unreadable(token.start, "it is nested too deeply.")
         following = self.peek(1)
-        has_a_range = following is not None and (following.is_sign("_") or _is_a_plain_range(following))
-        if token.is_sign(*_OPERATORS) or (
+        has_a_range = following is not None and (following.is_sign("_") or is_a_plain_range(following))
+        if token.is_sign(*OPERATORS) or (
             token.kind == "function" and token.text in ("min", "max") and has_a_range
         ):
-            tree = self.operator()
+            tree = read_operator(self)
         else:
-            tree = self.scripts(self.function() if token.kind == "function" else self.atom())
+            tree = self.scripts(read_function(self) if token.kind == "function" else self.atom())
         self.context.depth -= 1
         return tree
 
@@ -224,7 +202,7 @@ class _Reader(Cursor):
             return Tree("name", token.start, self.last.end, uncounted(counted).name)
         if token.is_sign(r"\nabla", r"\partial"):
             return self.derivative()
-        if token.is_sign(*_OPAQUE):
+        if token.is_sign(*OPAQUE):
             return names.opaque_operator(self, self.position - 1)
         if token.is_sign(r"\infty"):
             raise Unreadable(token.start, "infinity is not a finite number; use a large one.")
@@ -305,229 +283,3 @@ class _Reader(Cursor):
         subscript = [self.take(), self.take()] if self.sees("_") else []
         tree = names.quantity([token, *subscript], self.context)
         return applied(sp.Pow, tree, tree, tree, self.context.tree([power], power)) if power else tree
-
-    def function(self) -> Tree:
-        token = self.take()
-        if token.text == "sqrt" and token.latex:
-            degree = self.context.tree(self.take().items, token) if self.sees_group("[") else None
-            exponent = constant("1/2", token) if degree is None else inverse(degree, degree)
-            radicand = self.argument() if self.sees_group(*_BRACKETS) else self.unbracketed_root(token)
-            return applied(sp.Pow, token, self.last, radicand, exponent)
-        base = power = None
-        while self.sees("_", "^"):
-            if self.take().text == "^":
-                power = self.exponent()
-            elif token.text == "log":
-                base = self.context.tree([self.take()], token)
-            else:
-                raise unknown(self.last)
-        name = token.text
-        if power is not None and f"a{name}" in BY_NAME and re.fullmatch(r"[({]?-1[)}]?", self.source(power)):
-            name, power = f"a{name}", None
-        tree = self.applied_function(token, name)
-        if base is not None:
-            tree = applied(sp.Mul, token, tree, tree, inverse(token, applied(sp.log, token, token, base)))
-        return tree if power is None else applied(sp.Pow, token, tree, tree, power)
-
-    def unbracketed_root(self, token: Token) -> Tree:
-        following = self.peek() or self.take()
-        if self.source(token) != r"\sqrt":
-            return self.unbracketed(token)
-        return self.atom() if following.kind == "command" else self.context.tree([self.take()], token)
-
-    def applied_function(self, token: Token, name: str) -> Tree:
-        while (
-            self.sees_group("{")
-            and len((braces := self.items[self.position]).items) == 1
-            and braces.items[0].is_group(*_BRACKETS)
-        ):
-            self.items[self.position] = braces.items[0]
-        if self.sees_group(*_BRACKETS):
-            bracket = self.take()
-            arguments = [self.context.tree(piece, bracket) for piece in split(bracket.items, ",")[0]]
-            if bracket.latex and bracket.text == "{" and self.sees("^"):
-                argument, power = self.source(arguments[0], arguments[-1]), self.peek(1) or bracket
-                raise ambiguous(
-                    token,
-                    f"{name}({argument})^{self.source(power)}",
-                    f"{name}({argument}^{self.source(power)})",
-                )
-        else:
-            arguments = [self.unbracketed(token)]
-        arity = BY_NAME[name].arity if name in BY_NAME else 1
-        if arity not in (None, len(arguments)):
-            wanted = "one argument" if arity == 1 else f"{arity} arguments"
-            raise Unreadable(token.start, f"{self.source(token)} takes {wanted}; got {len(arguments)}.")
-        if name == "sqrt":
-            return applied(sp.Pow, token, self.last, arguments[0], constant("1/2", token))
-        return applied(BY_NAME[name].symbolic, token, self.last, *arguments)
-
-    def unbracketed(self, token: Token) -> Tree:
-        """`log m`, `log 2m` and `\\log KT`. The argument ends at the next function, sum or sign."""
-        name = self.source(token)
-        if not _starts_a_factor(self.peek()):
-            raise Unreadable(token.start, f"{name} needs an argument, as in {name}(x).")
-        factors = [self.factor()]
-        is_counted = factors[0].kind == "number" and token.text != "sqrt"
-        while _starts_a_factor(following := self.peek()) and following is not None:
-            is_a_root = following.text == "sqrt" and following.kind == "function"
-            if following.is_sign(*_OPERATORS) or (
-                following.kind == "function" and not (is_a_root and is_counted and len(factors) == 1)
-            ):
-                break
-            is_simple = following.kind != "function" and not following.is_sign(r"\frac")
-            after_a_number = is_counted and len(factors) == 1 and following.gap < THIN and is_simple
-            is_joined = (
-                following.latex
-                and following.gap < SPACED
-                and names.starts_a_name(following)
-                and factors[-1].kind in ("name", "item")
-            )
-            near = self.source(factors[0], factors[-1])
-            factors.append(self.factor())
-            if not (after_a_number or is_joined):
-                far = self.source(following, self.last)
-                raise ambiguous(token, f"{name}({near} {far})", f"{name}({near}) {far}")
-        return self.before_a_slash(token, factors) if self.sees("/") else product(*factors)
-
-    def before_a_slash(self, token: Token, factors: list[Tree]) -> Tree:
-        """log n/n divides the logarithm, and log 1/δ can only be log(1/δ). Authors mean either by log 2/δ."""
-        argument, below = product(*factors), self.peek(1)
-        if below is None or below.kind == "function" or token.text not in ("log", "ln"):
-            return argument
-        if argument.kind == "number" and argument.name == "1":
-            first = self.position - 1
-            return product(argument, self.divisor(first, self.take()))
-        is_small = bool(letters_of([below]) & {"delta", "epsilon", "varepsilon", "eps"})
-        is_doubtful = factors[0].kind == "number" or is_small or (below.latex and below.kind == "number")
-        if (is_doubtful and not self.items[self.position - 1].is_group("{")) or is_small:
-            name, above, under = self.source(token), self.source(argument), self.source(below)
-            raise ambiguous(token, f"{name}({above}/{under})", f"{name}({above})/{under}")
-        return argument
-
-    def operator(self) -> Tree:
-        """A sum, a product, an integral or an extremum."""
-        starts_the_term = self.position == self.term_start
-        token = self.take()
-        # One command, such as \asymp, makes a whole text LaTeX, but leaves sum( ) a call.
-        if (not token.latex or self.source(token) in ("sum", "prod")) and self.sees_group("("):
-            return self.operator_as_a_call(token)
-        if (bracket := self.peek()) is not None and _is_a_plain_range(bracket):
-            span = ranges.plain_range(self.take(), self.context)
-            body = self.take() if self.sees_group("(") else None
-            return self.within(token, [span], lambda: self.group(body) if body else self.factor())
-        scripts: dict[str, Token] = {}
-        while self.sees("_", "^"):
-            sign = self.take()
-            scripts[sign.text] = self.take()
-        if token.text == r"\int":
-            return self.integral(token, scripts)
-        if "_" not in scripts:
-            raise Unreadable(
-                token.start, f"{self.source(token)} needs an index, as in \\sum_{{i=1}}^n or sum[i=1..n](x)."
-            )
-        spans = ranges.latex_ranges(scripts["_"], scripts.get("^"), self.context)
-        is_closed = self.sees_group(*_BRACKETS) and not _starts_a_factor(self.peek(1))
-        is_extremum = not token.is_sign(r"\sum", r"\prod")
-        if is_extremum and starts_the_term and not is_closed and self.later_terms_mention(spans):
-            return self.within(token, spans, self.sum)
-        tree = self.within(token, spans, self.term)
-        if token.text == r"\prod":
-            self.check_product_ends(tree)
-        self.open_operators += [] if is_closed else [tree]
-        return tree
-
-    def within(self, token: Token, spans: list[ranges.Range], read_body: Callable[[], Tree]) -> Tree:
-        """The operator over each range in turn, on a body that is read with their indices in force."""
-        before = dict(self.context.indices)
-        self.context.indices |= {span.index: span.is_abstract for span in spans}
-        tree = read_body()
-        for span in reversed(spans):
-            tree = ranges.over(token, span, tree, self.context)
-        self.context.indices = before
-        return tree
-
-    def later_terms_mention(self, spans: list[ranges.Range]) -> bool:
-        """Whether an infimum must reach over the whole sum, since its variable goes on in it."""
-        later = [item for piece in split(self.rest, "+", "-")[0][1:] for item in piece]
-        rebound = [
-            inside(script)[0].text
-            for operator, sign, script in zip(later, later[1:], later[2:], strict=False)
-            if operator.kind in ("command", "function")
-            and operator.text != r"\int"
-            and sign.is_sign("_")
-            and inside(script)
-        ]
-        return any(span.index in letters_of(later) and span.index not in rebound for span in spans)
-
-    def check_product_ends(self, tree: Tree) -> None:
-        body = tree.parts[0]
-        is_written_as_a_product = body.function is sp.Mul and not self.source(body).startswith(r"\frac")
-        if is_written_as_a_product and tree.name not in body.parts[-1].letters and tree.name in body.letters:
-            last = self.source(body.parts[-1])
-            raise ambiguous(tree, f"that {last} stands in each factor", "that it follows the product")
-
-    def operator_as_a_call(self, token: Token) -> Tree:
-        """sum(term, index, first, last)."""
-        bracket = self.take()
-        pieces = split(bracket.items, ",")[0]
-        word = token.text[1:]
-        if len(pieces) != 4 or (index := names.as_one_name(pieces[1], self.context)) is None:
-            raise Unreadable(
-                token.start, f"write {word}(term, index, first, last), such as {word}(1/t, t, 1, T)."
-            )
-        first, last = (ranges.limit(piece, bracket, self.context) for piece in pieces[2:])
-        if index.text in (first.name, last.name):
-            raise Unreadable(token.start, f"the limits of this {word} hold its own index, {index.text}.")
-        span = ranges.Range(index.text, first, last)
-        return replace(
-            self.within(token, [span], lambda: self.context.tree(pieces[0], bracket)), end=bracket.end
-        )
-
-    def integral(self, token: Token, scripts: dict[str, Token]) -> Tree:
-        if len(scripts) != 2:
-            raise Unreadable(token.start, r"an integral needs both limits, as in \int_0^1 x \, dx.")
-        first, last = (ranges.limit(inside(scripts[sign]), token, self.context) for sign in "_^")
-        body, variable = self.integrand(token)
-        span = ranges.Range(variable, first, last)
-        tree = self.within(
-            token, [span], lambda: self.context.tree(body, token) if body else constant("1", token)
-        )
-        return replace(tree, end=self.last.end)
-
-    def integrand(self, token: Token) -> tuple[Tokens, str]:
-        """The tokens up to the differential, and its variable. A d may also be a factor, as in d x^2 dx."""
-        rest = self.rest
-        if (
-            len(rest) > 2
-            and rest[0].is_sign(r"\frac")
-            and _differentials(rest[1].items) == [0]
-            and len(rest[1].items) == 2
-        ):
-            one = replace(rest[1], kind="number", text="1", items=())
-            self.position += 3
-            return [rest[0], one, rest[2]], rest[1].items[1].text
-        places = _differentials(rest)
-        inner = sum(item.is_sign(r"\int") for item in walk(rest[: places[0]])) if places else 0
-        final = [place for place in places if not (rest[place + 2 :] and _starts_a_factor(rest[place + 2]))]
-        if not places:
-            raise Unreadable(token.start, "this integral lacks its differential, such as dx.")
-        place = places[min(inner, len(places) - 1)] if inner else (final or places)[0]
-        self.position += place + 2
-        return rest[:place], rest[place + 1].text
-
-
-def _differentials(items: Tokens) -> list[int]:
-    """Where a d stands before a letter that has no script."""
-    return [
-        place
-        for place in range(len(items) - 1)
-        if items[place].text == "d"
-        and items[place + 1].kind == "word"
-        and not (place and items[place - 1].is_sign("_", "^"))
-        and not any(item.is_sign("_", "^") for item in items[place + 2 : place + 3])
-    ]
-
-
-def _is_a_plain_range(token: Token) -> bool:
-    return token.is_group("[") and any(item.is_sign("..") for item in token.items)
