@@ -14,14 +14,12 @@ C, T, U, J, N, m, d, s, r, p, n, k = map(symbol, "CTUJNmdsrpnk")
 mu, tau, eps = map(symbol, ("mu", "tau", "eps"))
 
 
-def at_least(low: sp.Expr | int, *values: sp.Expr) -> tuple[sp.Rel, ...]:
-    """The conditions `value >= low`."""
-    return tuple(sp.Ge(value, low, evaluate=False) for value in values)
-
-
-def at_most(high: sp.Expr | int, *values: sp.Expr) -> tuple[sp.Rel, ...]:
-    """The conditions `value <= high`."""
-    return tuple(sp.Le(value, high, evaluate=False) for value in values)
+def each(
+    *values: sp.Expr, at_least: sp.Expr | int | None = None, at_most: sp.Expr | int | None = None
+) -> tuple[sp.Rel, ...]:
+    """The conditions `value >= at_least` and `value <= at_most`, without sympy's slow attempt at them."""
+    ends = [(relation, end) for relation, end in ((sp.Ge, at_least), (sp.Le, at_most)) if end is not None]
+    return tuple(relation(value, end, evaluate=False) for relation, end in ends for value in values)
 
 
 def larger(*values: sp.Expr | int) -> sp.Expr:

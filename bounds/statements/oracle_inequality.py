@@ -44,19 +44,19 @@ class Oracle:
     betas: tuple[float, ...] = ()
 
     def _rows(self) -> list[list[str]]:
-        columns = [
-            [f"{share:.1%}" for share in self.shares],
-            *([[number(b, 4) for b in self.betas]] * bool(self.betas)),
-        ]
-        return [[str(stage), *cells] for stage, cells in enumerate(zip(*columns, strict=True), start=1)]
+        rows = [[str(stage), f"{share:.1%}"] for stage, share in enumerate(self.shares, start=1)]
+        for row, beta in zip(rows, self.betas, strict=False):
+            row.append(number(beta, 4))
+        return rows
 
     def __repr__(self) -> str:
-        rows = [["stage", "share", *["beta"] * bool(self.betas)], *self._rows()]
+        header = ["stage", "share", "beta"] if self.betas else ["stage", "share"]
+        rows = [header, *self._rows()]
         lines = ["".join(f"{cell:>11}" for cell in row)[6:] for row in rows]
         return "\n".join([f"{self.bound.name} ({self.bound.form}): regret <= {number(self.value)}", *lines])
 
     def _repr_markdown_(self) -> str:
-        header = ["stage $j$", "share", *[r"$\beta_j$"] * bool(self.betas)]
+        header = ["stage $j$", "share", r"$\beta_j$"] if self.betas else ["stage $j$", "share"]
         lines = [f"| {' | '.join(row)} |" for row in (header, ["--:"] * len(header), *self._rows())]
         return "\n".join(
             [f"{self.bound.name} ({self.bound.form}): regret $\\le$ {number(self.value)}", "", *lines]

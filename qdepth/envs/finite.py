@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -19,6 +19,10 @@ from _qdepth_base.checks import whole_number
 Array = NDArray[np.float64]
 PolicyTable = ArrayLike | None
 """Whole-number actions, (S,) or (T, S); float probabilities, (S, K) or (T, S, K); None for uniform."""
+
+Outcomes = Sequence[Sequence[float]]
+OutcomesByAction = Mapping[int, Outcomes] | Sequence[Outcomes]
+OutcomeTable = Mapping[int, OutcomesByAction] | Sequence[OutcomesByAction]
 
 TERMINAL = -1
 """The successor of an outcome that ends the episode."""
@@ -122,9 +126,7 @@ class FiniteMDP:
         )
 
     @classmethod
-    def from_table(
-        cls, table: Mapping[int, Any] | Sequence[Any], *, horizon: int, start: ArrayLike | None = None
-    ) -> FiniteMDP:
+    def from_table(cls, table: OutcomeTable, *, horizon: int, start: ArrayLike | None = None) -> FiniteMDP:
         """An MDP from a table in Gymnasium's layout.
 
         Args:

@@ -11,7 +11,7 @@ import sympy as sp
 from bounds.bound import Source
 from bounds.language.stages import later_stages
 from bounds.language.symbols import j, staged, symbol, t
-from bounds.statements.letters import C, Entry, N, T, U, at_least, at_most, d, eps, k, m, mu, n, p, r, s
+from bounds.statements.letters import C, Entry, N, T, U, d, each, eps, k, m, mu, n, p, r, s
 from bounds.statements.sources.lin2023.approximation import SMOOTH_PIECES, SPARSE_GRID
 from bounds.statements.sources.lin2023.paper import DISTANCE, LIN, REGRET, assuming
 from bounds.statements.statement import Form, Statement
@@ -51,7 +51,7 @@ _derived = partial(Statement, source=DERIVED, notation=MEANINGS)
 _regret_bound = partial(_derived, quantity="regret", left=REGRET, stages="T")
 
 
-def _reach(stage: sp.Expr) -> sp.Expr:
+def _size_of_q(stage: sp.Expr) -> sp.Expr:
     """B_t, the largest size of Q* at a stage. It is 0 after the last."""
     return (T - stage + 1) * U
 
@@ -72,7 +72,7 @@ def R1() -> Statement:
     note = "For any estimate, with histories. The factor $\\sqrt{2}$ is sharp."
     return _regret_bound(
         "From Q-errors to regret",
-        derived=Form(total, note, at_least(1, mu)),
+        derived=Form(total, note, each(mu, at_least=1)),
         hypotheses=assuming(1),
         left=PATHWISE_REGRET,
     )
@@ -83,7 +83,7 @@ def R2() -> Statement:
     note = "Each $c_t$ is at most $\\mu^{t-1}$. The factor $\\sqrt{2}$ is sharp."
     return _regret_bound(
         "From Q-errors to regret, with Markov dynamics",
-        derived=Form(total, note, at_least(1, mu, c_[j])),
+        derived=Form(total, note, each(mu, c_[j], at_least=1)),
         hypotheses=(*assuming(1), MARKOV_ESTIMATE),
         left=PATHWISE_REGRET,
     )
@@ -94,7 +94,7 @@ def R3() -> Statement:
     note = "For any Markov estimate, with Markov dynamics. For histories put $c_t = \\mu^{t-1}$."
     return _regret_bound(
         "From Bellman residuals to regret",
-        derived=Form(total, note, at_least(1, mu, c_[j])),
+        derived=Form(total, note, each(mu, c_[j], at_least=1)),
         hypotheses=(*assuming(1), MARKOV_ESTIMATE),
         left=PATHWISE_REGRET,
     )
@@ -124,7 +124,7 @@ def propagation() -> Statement:
         "L^2 error of one stage",
         left=r"\|\hat Q_t - Q_t^*\|_2",
         hypotheses=assuming(1),
-        derived=Form(step, "It can be attained.", at_least(1, mu)),
+        derived=Form(step, "It can be attained.", each(mu, at_least=1)),
     )
 
 
@@ -150,20 +150,20 @@ def H() -> Statement:
         "mean squared error",
         left=r"\mathrm{E}\|\hat f - f\|_2^2",
         hypotheses=[r"$\hat f$ is the mean response in each cell, from independent samples."],
-        derived=Form(risk, note, at_least(1, m, k)),
+        derived=Form(risk, note, each(m, k, at_least=1)),
         notation=MEANINGS | meanings,
     )
 
 
 def H_regret() -> Statement:
-    residual = sp.sqrt(b_[t] ** 2 + _reach(t) ** 2 * _histogram_variance(1, 1, k_[t], sp.floor(m / T)))
+    residual = sp.sqrt(b_[t] ** 2 + _size_of_q(t) ** 2 * _histogram_variance(1, 1, k_[t], sp.floor(m / T)))
     return _regret_bound(
         "Regret of histograms, with fresh data at each stage",
         derived=Form(
             2 * sp.Sum(sp.sqrt(mu * c_[t]) * residual, (t, 1, T)),
             "It puts the error of one histogram regression, with the largest possible noise, into our bound "
             "by Bellman residuals.",
-            (*at_least(1, mu, c_[j], k_[j]), *at_least(T, m)),
+            (*each(mu, c_[j], k_[j], at_least=1), *each(m, at_least=T)),
         ),
         hypotheses=(*assuming(1, 2), MARKOV_ESTIMATE, "Each stage has its own trajectories."),
     )
@@ -172,11 +172,11 @@ def H_regret() -> Statement:
 def _sup_step() -> sp.Expr:
     visits = m * staged("pmin")[j]
     noise = sp.sqrt(sp.log(2 * k_[j]) / visits) + k_[j] * sp.exp(-visits / 8)
-    return staged("osc")[j] + 2 * _reach(j) * noise
+    return staged("osc")[j] + 2 * _size_of_q(j) * noise
 
 
 def _sup_conditions() -> tuple[sp.Rel, ...]:
-    return (*at_least(1, m, k_[j]), *at_most(1, staged("pmin")[j]))
+    return (*each(m, k_[j], at_least=1), *each(staged("pmin")[j], at_most=1))
 
 
 def S() -> Statement:
@@ -211,16 +211,18 @@ def S_regret() -> Statement:
     )
 
 
-def _delta(entropy: Callable[[sp.Expr], sp.Expr]) -> sp.Expr:
+def _own_error(entropy: Callable[[sp.Expr], sp.Expr]) -> sp.Expr:
+    """What stage j adds to the error in G, beside the error that it inherits."""
+
     def u(stage: sp.Expr) -> sp.Expr:
-        return _reach(stage) * sp.sqrt((1 + entropy(stage)) / m)
+        return _size_of_q(stage) * sp.sqrt((1 + entropy(stage)) / m)
 
     bias = sp.Rational("1.37") * (a_[j] + sp.sqrt(staged("eta")[j]))
     return bias + sp.Rational("14.7") * u(j) + sp.Rational("13.5") * u(j + 1)
 
 
 def _regret(weight: sp.Expr, entropy: Callable[[sp.Expr], sp.Expr]) -> sp.Expr:
-    return sp.sqrt(2) * later_stages(weight * (3 * sp.sqrt(mu)) ** (j - t) * _delta(entropy), T)
+    return sp.sqrt(2) * later_stages(weight * (3 * sp.sqrt(mu)) ** (j - t) * _own_error(entropy), T)
 
 
 def G() -> Statement:
@@ -262,20 +264,20 @@ def G() -> Statement:
     note = f"The repaired Theorem 1, proved here. {LOOSE_G}"
     return _regret_bound(
         "Oracle inequality with entropies",
-        derived=Form(total, note, at_least(1, mu, m)),
+        derived=Form(total, note, each(mu, m, at_least=1)),
         hypotheses=(*assuming(1, 2), CLIPPED, COVERS),
     )
 
 
 def G_error() -> Statement:
-    total = sp.Sum((3 * sp.sqrt(mu)) ** (j - 1) * _delta(E_.__getitem__), (j, 1, T))
+    total = sp.Sum((3 * sp.sqrt(mu)) ** (j - 1) * _own_error(E_.__getitem__), (j, 1, T))
     note = "The stages may share their data."
     return _derived(
         "Oracle inequality for the first Q-function",
         "L^2 error of the first stage",
         left=FIRST_ERROR + "_2",
         hypotheses=(*assuming(1, 2), CLIPPED, COVERS),
-        derived=Form(total, note, at_least(1, mu, m)),
+        derived=Form(total, note, each(mu, m, at_least=1)),
         stages="T",
     )
 
@@ -285,7 +287,9 @@ def G_markov() -> Statement:
     return _regret_bound(
         "Oracle inequality with Markov dynamics",
         derived=Form(
-            total, f"Proved here, as the inequality with entropies is. {LOOSE_G}", at_least(1, mu, m, c_[j])
+            total,
+            f"Proved here, as the inequality with entropies is. {LOOSE_G}",
+            each(mu, m, c_[j], at_least=1),
         ),
         hypotheses=(*assuming(1, 2), CLIPPED, COVERS, MARKOV_ESTIMATE),
     )
@@ -298,7 +302,7 @@ def _haussler(dimension: sp.Expr, size_over_radius: sp.Expr) -> sp.Expr:
 def G_network() -> Statement:
     total = _regret(mu ** (t / 2), lambda stage: _haussler(V_[stage], K * m))
     note = f"It has Haussler's bound for each entropy. {LOOSE_G}"
-    conditions = (*at_least(1, mu, m, K), *at_most(mu, K))
+    conditions = (*each(mu, m, K, at_least=1), *each(K, at_most=mu))
     return _regret_bound(
         "Oracle inequality for a class of known pseudo-dimension",
         derived=Form(total, note, conditions),
@@ -333,7 +337,7 @@ def pseudo_dimension() -> Statement:
         "pseudo-dimension",
         left=r"\mathrm{Pdim}(\mathcal{F})",
         hypotheses=[r"$\mathcal{F}$ is the ReLU networks of one fixed structure."],
-        derived=Form(count, note, at_least(1, L, W, R)),
+        derived=Form(count, note, each(L, W, R, at_least=1)),
     )
 
 
@@ -344,7 +348,7 @@ def haussler() -> Statement:
         "log covering number",
         left=r"\log \mathcal{N}_1(\varepsilon, \mathcal{F})",
         hypotheses=[r"$\mathcal{F}$ has pseudo-dimension at most $V$, and is bounded by $B$."],
-        derived=Form(_haussler(symbol("V"), B / eps), note, at_most(B, eps)),
+        derived=Form(_haussler(symbol("V"), B / eps), note, each(eps, at_most=B)),
         notation=MEANINGS | {"eps": "the radius of the cover"},
     )
 
@@ -362,7 +366,7 @@ def theorem3_sharp() -> Statement:
             C * n ** (-r / d) * s ** (1 / p) * N ** (-d / p - r),
             "Proved here, for our network. $C$ depends on $d$, $r$ and the pieces.",
         ),
-        conditions=(*SPARSE_GRID, *at_least(1, n)),
+        conditions=(*SPARSE_GRID, *each(n, at_least=1)),
     )
 
 
@@ -383,7 +387,11 @@ def corollary3_sharp() -> Statement:
             r"It balances our sharper Theorem 3 against $\sqrt{n N^d/m}$, and leaves out logarithms. "
             "The condition says that the balancing $n$ is at least 1.",
         ),
-        conditions=(*at_least(1, N), *at_most(N**d, s), *at_least(N ** (2 * r + 2 * d), m * s)),
+        conditions=(
+            *each(N, at_least=1),
+            *each(s, at_most=N**d),
+            *each(m * s, at_least=N ** (2 * r + 2 * d)),
+        ),
         notation={"d": "the dimension of a state"},
     )
 

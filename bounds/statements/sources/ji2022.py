@@ -4,7 +4,7 @@ import sympy as sp
 
 from bounds.bound import Source
 from bounds.language.symbols import staged, symbol
-from bounds.statements.letters import C, Entry, at_least, d
+from bounds.statements.letters import C, Entry, d, each
 from bounds.statements.sources.lin2023.paper import UNKNOWN
 from bounds.statements.statement import Form, Statement
 
@@ -48,12 +48,12 @@ def fqe() -> Statement:
         difference="The formula is the same, with rewards in $[0, 1]$ and fresh data at each step spelt out.",
         constants=["C"],
         stages="H",
-        printed=Form(error, "The slides state no bound on the rewards.", at_least(1, K)),
+        printed=Form(error, "The slides state no bound on the rewards.", each(K, at_least=1)),
         corrected=Form(
             error,
             "$C$ depends on the Besov norm, and so on $H$. Not proved here, and the power of the logarithm "
             "is unchecked.",
-            at_least(2, K),
+            each(K, at_least=2),
             hypotheses=["The rewards lie in $[0, 1]$.", "Each step has fresh data."],
         ),
         other_symbols=["D"],

@@ -4,7 +4,7 @@ import sympy as sp
 
 from bounds.bound import Source
 from bounds.language.symbols import symbol
-from bounds.statements.letters import C, Entry, at_least, d, m, r
+from bounds.statements.letters import C, Entry, d, each, m, r
 from bounds.statements.sources.ji2022 import JI
 from bounds.statements.sources.lin2023.paper import LIN, REGRET
 from bounds.statements.statement import Form, Statement
@@ -20,7 +20,7 @@ def murphy() -> Statement:
         left=REGRET,
         hypotheses=["Each class is linear, and holds $Q_t^*$."],
         printed=Form(C * m ** sp.Rational(-1, 4), "The rate only. Quoted, and not checked here."),
-        conditions=at_least(1, m),
+        conditions=each(m, at_least=1),
         constants=["C"],
     )
 
@@ -35,7 +35,7 @@ def stone() -> Statement:
         relation=">=",
         hypotheses=["The supremum is over a ball of $r$-smooth functions of $d$ variables, seen with noise."],
         printed=Form(C * m ** (-r / (2 * r + d)), "A lower bound, which is attained. Not proved here."),
-        conditions=at_least(1, m),
+        conditions=each(m, at_least=1),
         constants=["C"],
         notation={"m": "the number of samples", "r": "the smoothness"},
     )

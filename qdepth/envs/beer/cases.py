@@ -95,7 +95,7 @@ def case(name: str, *, learner: int | str | None = None, **changes: Any) -> Scen
     return replace(scenario, **derived)
 
 
-def _demand(name: str, periods: Any) -> Frequencies | list[int]:
+def _demand(name: str, periods: object) -> Frequencies | list[int]:
     if name == "classic":
         count = PERIODS if periods is None else number("periods", periods, 1, MOST_PERIODS)
         return [4] * 4 + [8] * (count - 4)

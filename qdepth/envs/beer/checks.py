@@ -13,7 +13,7 @@ LARGEST = 10**8
 MOST_PERIODS = 5 * 10**6
 
 
-def numbers(name: str, value: Any, low: float, high: float = LARGEST, *, whole: bool = True) -> NDArray:
+def numbers(name: str, value: object, low: float, high: float = LARGEST, *, whole: bool = True) -> NDArray:
     """`value` as an array of integers, or of floats, between `low` and `high`."""
     try:
         array = np.asarray(value)
@@ -30,7 +30,7 @@ def numbers(name: str, value: Any, low: float, high: float = LARGEST, *, whole: 
     return array.astype(np.int64 if whole else np.float64)
 
 
-def number(name: str, value: Any, low: float, high: float = LARGEST, *, whole: bool = True) -> Any:
+def number(name: str, value: object, low: float, high: float = LARGEST, *, whole: bool = True) -> Any:
     """As `numbers`, for one number."""
     array = numbers(name, value, low, high, whole=whole)
     if array.ndim:
@@ -38,7 +38,7 @@ def number(name: str, value: Any, low: float, high: float = LARGEST, *, whole: b
     return array.item()
 
 
-def choice(name: str, value: Any, known: Sequence[str]) -> str:
+def choice(name: str, value: object, known: Sequence[str]) -> str:
     """The member of `known` that `value` spells, in any letter case and with any spacing."""
     for candidate in known:
         if re.sub(r"[\s_-]", "", str(value).lower()) == candidate.replace("_", ""):

@@ -67,7 +67,7 @@ class BeerGame(gymnasium.Env):
         """Play a period. The last info has the chain's `cost_per_period` and `reference_score`."""
         games = self.games
         reward = games.step(action)[0]
-        info: dict[str, Any] = {}
+        info: dict[str, object] = {}
         if games.done:
             info["cost_per_period"] = float(games.cost_per_period().sum())
             info["reference_score"] = float(games.reference_score().sum())

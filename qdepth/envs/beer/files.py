@@ -64,7 +64,7 @@ def read_scenario(path: StrPath, **changes: Any) -> ScenarioFile:
         raise ValueError(f"{file.name}: {error}") from None
 
 
-def _once_each(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _once_each(pairs: list[tuple[str, object]]) -> dict[str, object]:
     seen = set()
     for key, _ in pairs:
         if (letters := "".join(filter(str.isalnum, key.lower()))) in seen:
@@ -90,7 +90,7 @@ def build_scenario(spec: dict[str, Any]) -> ScenarioFile:
     return ScenarioFile(fit_to_demand(scenario, keep) if "demand" in spec else scenario, *script)
 
 
-def _demand(given: Any, folder: Path) -> Any:
+def _demand(given: object, folder: Path) -> object:
     if isinstance(given, str):
         from qdepth.envs.beer.demand_files import read_demand  # It loads pandas, which is slow.
 

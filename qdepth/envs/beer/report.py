@@ -78,17 +78,17 @@ def stock_figure(games: Games) -> verify.Figure:
     return verify.Figure("beer_stock", "Stock and orders by stage, in one game.", draw, size=(6.5, 5.5))
 
 
-def outputs(games: Games) -> dict[str, Any]:
+def outputs(games: Games) -> dict[str, object]:
     """The chain's means over all games, and then the first game's records, indexed `[period][stage]`."""
     scores = games.reference_score()
-    result: dict[str, Any] = {
+    result: dict[str, object] = {
         "cost_per_period": games.cost_per_period().sum(axis=1).mean(),
         "reference_score": scores.sum(axis=1).mean(),
         "games": len(games),
         "base_stock_level": games.scenario.base_stock_level,
         **{name: getattr(games, name)[0] for name in _RECORDS},
     }
-    result |= {"total_cost": result["cost"].sum(axis=0), "score": scores[0]}
+    result |= {"total_cost": games.cost[0].sum(axis=0), "score": scores[0]}
     if games.scenario.learner is not None:
         rows, history = games.observations()[0], games.scenario.history
         result["observation"] = rows[history - 1 :]

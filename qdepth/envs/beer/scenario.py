@@ -121,7 +121,7 @@ class Scenario:
         return 5 * self.history
 
 
-def seat_learner(policy: Any, stage: int | str) -> tuple[str, ...]:
+def seat_learner(policy: object, stage: int | str) -> tuple[str, ...]:
     """The players, with the learner in place of the one at `stage`, a name or a number from 0."""
     if isinstance(stage, str):
         stage = STAGES.index(choice("stage", stage, STAGES))
@@ -131,7 +131,7 @@ def seat_learner(policy: Any, stage: int | str) -> tuple[str, ...]:
     return (*players[:seat], "learner", *players[seat + 1 :])
 
 
-def _policies(policy: Any) -> tuple[str, ...]:
+def _policies(policy: object) -> tuple[str, ...]:
     """A learner whose moves are written down is called scripted."""
     names = (choice("policy", name, (*POLICIES, "scripted")) for name in _four("policy", policy))
     players = tuple(name.replace("scripted", "learner") for name in names)
@@ -140,14 +140,14 @@ def _policies(policy: Any) -> tuple[str, ...]:
     return players
 
 
-def _four(name: str, value: Any) -> tuple[Any, ...]:
+def _four(name: str, value: object) -> tuple[object, ...]:
     values = tuple(value) if isinstance(value, list | tuple) else (value,) * 4
     if len(values) != 4 or any(isinstance(item, list) for item in values):
         raise ValueError(f"{name} needs one value, or a list of four: {', '.join(STAGES)}.")
     return values
 
 
-def _periods(periods: Any, demand: Series | Frequencies) -> int:
+def _periods(periods: object, demand: Series | Frequencies) -> int:
     length = len(demand.values) if isinstance(demand, Series) else None
     count = number("periods", (length or PERIODS) if periods is None else periods, 1, MOST_PERIODS)
     if length is not None and length < count:

@@ -8,6 +8,7 @@ each with a row for each unit and the bias last, and then zeros as padding.
 
 import json
 import zipfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +21,11 @@ FORMAT = "qdepth-dqn"
 VERSION = 1
 
 
-def save(path: StrPath, content: dict[str, Any]) -> None:
+def save(path: StrPath, content: Mapping[str, object]) -> None:
     """Replace the file, whole or not at all."""
     arrays: dict[str, Any] = {}
 
-    def set_aside(value: np.ndarray | np.generic) -> Any:
+    def set_aside(value: np.ndarray | np.generic) -> object:
         if isinstance(value, np.generic):
             return value.item()
         arrays[name := f"array{len(arrays)}"] = value

@@ -18,7 +18,7 @@ class Replay:
     def __init__(self, capacity: int, once: bool) -> None:
         self.capacity, self.once = capacity, once
         self.size = self.cursor = 0
-        self._columns: dict[str, NDArray[Any]] = {}
+        self._columns: dict[str, NDArray] = {}
 
     def add(self, new: Transitions) -> None:
         """Store transitions in place of the oldest."""
@@ -51,7 +51,7 @@ class Replay:
         self._write({name: state[name] for name in (*Transitions._fields, "target")})
         self.cursor = int(state["cursor"])
 
-    def _write(self, new: dict[str, NDArray[Any]]) -> None:
+    def _write(self, new: dict[str, NDArray]) -> None:
         if not self._columns:
             self._columns = {k: np.empty((self.capacity, *v.shape[1:]), v.dtype) for k, v in new.items()}
         count = len(new["reward"])

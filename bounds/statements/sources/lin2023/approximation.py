@@ -3,7 +3,7 @@
 import sympy as sp
 
 from bounds.language.symbols import j, staged, symbol
-from bounds.statements.letters import C, Entry, N, at_least, at_most, d, eps, k, n, p, r, s, tau
+from bounds.statements.letters import C, Entry, N, d, each, eps, k, n, p, r, s, tau
 from bounds.statements.sources.lin2023.paper import DISTANCE, LIN
 from bounds.statements.statement import OUR_FORMULA, Form, Statement
 
@@ -12,7 +12,7 @@ SMOOTH_PIECES = (
     "$Q^*$ is $r$-smooth on each of $N^d$ cells, and is 0 on all but $s$.",
     r"$\mathcal{N}$ is a suitable network with the depth of eq. (23) and $n N^d$ parameters.",
 )
-SPARSE_GRID = (*at_least(1, p, N, d), *at_most(N**d, s))
+SPARSE_GRID = (*each(p, N, d, at_least=1), *each(s, at_most=N**d))
 
 
 def eq14() -> Statement:
@@ -33,7 +33,7 @@ def eq14() -> Statement:
         corrected=Form(
             C * k * sp.log(4 * sp.E * M / eps),
             "For linear models it follows from Haussler's bound on covering numbers.",
-            at_most(M, eps),
+            each(eps, at_most=M),
         ),
         notation={"eps": "the radius of the cover"},
     )
@@ -80,9 +80,9 @@ def lemma1() -> Statement:
             C * L * n * sp.log(2 * L * Dmax) * sp.log(4 * sp.E * M / eps),
             "For one fixed pattern of nonzero weights. It follows from Haussler's bound on covering numbers "
             "and the pseudo-dimension of a ReLU network.",
-            at_most(M, eps),
+            each(eps, at_most=M),
         ),
-        conditions=at_least(1, L, n, Dmax),
+        conditions=each(L, n, Dmax, at_least=1),
         notation={
             "n": "the number of parameters",
             "Dmax": "the largest width",
@@ -110,13 +110,13 @@ def theorem2() -> Statement:
             2 * C0 * ramp_volume,
             r"Proved here: our network meets it with ramps of width $\tau (d s \tau N^{1-d})^{p-1}$. "
             r"We take the printed condition $0 < \tau < 0$ for $\tau > 0$.",
-            at_least(2, d),
+            each(d, at_least=2),
             hypotheses=[r"$\mathcal{N}$ is some network with two hidden layers and $O(N^d)$ parameters."],
         ),
         corrected=Form(
             2 * C0 * ramp_volume ** (1 / p),
             "The error lives on the ramps, so their volume enters to the power $1/p$. Proved here.",
-            at_most(1, d * N * tau),
+            each(d * N * tau, at_most=1),
             hypotheses=[r"$\mathcal{N}$ is our network of two hidden layers, with ramps of width $\tau$."],
         ),
         conditions=SPARSE_GRID,
@@ -138,7 +138,7 @@ def theorem3() -> Statement:
             "Stated for $r > 1$; it follows from our sharper form for every $r > 0$. "
             "$C$ depends on the size of the pieces as well as on their smoothness.",
         ),
-        conditions=(*SPARSE_GRID, *at_least(1, n)),
+        conditions=(*SPARSE_GRID, *each(n, at_least=1)),
     )
 
 
@@ -183,7 +183,7 @@ def eq23() -> Statement:
             layers + sp.ceiling((r * p + d + p + 1) / (2 * d)),
             r"The paper has $r = u + v$ with $0 < v \le 1$, so $u$ is the largest whole number below $r$.",
         ),
-        conditions=at_least(1, p, d),
+        conditions=each(p, d, at_least=1),
     )
 
 

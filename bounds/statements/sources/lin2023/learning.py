@@ -9,13 +9,13 @@ import sympy as sp
 
 from bounds.language.stages import geometric_double_sum, later_stages
 from bounds.language.symbols import j, staged, symbol, t
-from bounds.statements.letters import C, Entry, J, N, T, at_least, at_most, d, larger, m, mu, p, r, s
+from bounds.statements.letters import C, Entry, J, N, T, d, each, larger, m, mu, p, r, s
 from bounds.statements.sources.lin2023.paper import LIN, REGRET, assuming
 from bounds.statements.statement import Form, Statement
 
 N_, d_, s_, r_, a_, k_ = map(staged, "Ndsrak")
 WEIGHT = (3 * mu) ** (j - t)
-SAMPLED = at_least(1, mu, m)
+SAMPLED = each(mu, m, at_least=1)
 FITTED = r"$\hat\pi$ is greedy for Q-functions fitted backwards by least squares to $m$ trajectories."
 BOUNDED = r"$|Q^*| \le 2U$."
 WITH_ACTIONS = "$d$ counts the axes of states and actions together."
@@ -178,10 +178,10 @@ def theorem4() -> Statement:
             * sp.sqrt(mu * sp.log(2 * m) / m)
             * later_stages(WEIGHT * sp.sqrt(cells * sp.log(2 * N_[j])), T),
             FROM_G,
-            at_least(2, p),
+            each(p, at_least=2),
             hypotheses=CORRECTED_STEPS,
         ),
-        conditions=(*SAMPLED, *at_least(1, N_[j])),
+        conditions=(*SAMPLED, *each(N_[j], at_least=1)),
         notation=HISTORY,
         other_symbols=("U", "s"),
     )
@@ -210,7 +210,7 @@ def theorem4_tau() -> Statement:
             C * N ** (d - 1) / (s * m ** (p / 2)),
             "With our form of Theorem 2 it leaves an error of $m^{-1/2}$.",
         ),
-        conditions=at_least(1, p, m),
+        conditions=each(p, m, at_least=1),
     )
 
 
@@ -237,10 +237,10 @@ def corollary2() -> Statement:
         corrected=Form(
             C * J * sp.sqrt(mu * N**d * sp.log(2 * N) * sp.log(2 * m) / m) * geometric_double_sum(3 * mu, T),
             "It follows from the corrected Theorem 4.",
-            at_least(2, p),
+            each(p, at_least=2),
             hypotheses=CORRECTED_STEPS,
         ),
-        conditions=(*SAMPLED, *at_least(1, N)),
+        conditions=(*SAMPLED, *each(N, at_least=1)),
         notation=MARKOV,
         other_symbols=("U", "s"),
     )
@@ -261,7 +261,7 @@ def horizon_sum() -> Statement:
         stages="T",
         printed=Form(_printed_horizon_sum(), "The second denominator lacks a square."),
         corrected=Form(geometric_double_sum(3 * mu, T), "Proved here, by summing the geometric series."),
-        conditions=at_least(1, mu),
+        conditions=each(mu, at_least=1),
     )
 
 
@@ -275,7 +275,7 @@ def double_sum() -> Statement:
         relation="=",
         stages="T",
         printed=Form(later_stages(WEIGHT, T)),
-        conditions=at_least(1, mu),
+        conditions=each(mu, at_least=1),
     )
 
 
@@ -315,10 +315,10 @@ def theorem5() -> Statement:
         corrected=Form(
             C * J * sp.sqrt(mu) * total(r_[j]),
             f"For the theorem's own choice of $n_t$, once each is at least 1. {FROM_G}",
-            (*at_least(2, p, m), *at_least(N_[j] ** (widest + 2 * d_[j] / p), m * s_[j] ** 2)),
+            (*each(p, m, at_least=2), *each(m * s_[j] ** 2, at_least=N_[j] ** (widest + 2 * d_[j] / p))),
             hypotheses=CORRECTED_PIECES,
         ),
-        conditions=(*SAMPLED, *at_least(1, p, N_[j]), *at_most(N_[j] ** d_[j], s_[j])),
+        conditions=(*SAMPLED, *each(p, N_[j], at_least=1), *each(s_[j], at_most=N_[j] ** d_[j])),
         notation=HISTORY,
         other_symbols=["U"],
     )
@@ -375,10 +375,10 @@ def corollary3() -> Statement:
         corrected=Form(
             C * J * sp.sqrt(mu) * rate * geometric_double_sum(3 * mu, T),
             "For samples so large that $n$ is at least 1. It follows from the corrected Theorem 5.",
-            (*at_least(2, m), *at_least(N ** (2 * d), m * s**2)),
+            (*each(m, at_least=2), *each(m * s**2, at_least=N ** (2 * d))),
             hypotheses=CORRECTED_PIECES,
         ),
-        conditions=(*SAMPLED, *at_least(1, N), *at_most(N**d, s)),
+        conditions=(*SAMPLED, *each(N, at_least=1), *each(s, at_most=N**d)),
         notation=MARKOV,
         other_symbols=["U"],
     )

@@ -1,11 +1,11 @@
 """What Lin et al. assume or infer on the way to their theorems, where our form differs."""
 
 from bounds.language.symbols import symbol, t
-from bounds.statements.letters import Entry, J, N, T, U, at_least, at_most, d, p, s
+from bounds.statements.letters import Entry, J, N, T, U, d, each, p, s
 from bounds.statements.sources.lin2023.paper import LIN, assuming
 from bounds.statements.statement import OUR_FORMULA, Form, Statement
 
-STAGE = (*at_least(1, t), *at_most(T, t))
+STAGE = (*each(t, at_least=1), *each(t, at_most=T))
 
 
 def q_bound() -> Statement:
@@ -65,12 +65,12 @@ def assumption5() -> Statement:
         kind="error",
         finding="Uniform data are said to meet the assumption for all $p \\ge 2$, but do so only at $p = 2$.",
         difference="The two norms change places, which makes the remark true.",
-        printed=Form(J, "It bounds the Lebesgue $L^p$ norm by the data's $L^2$ norm.", at_least(1, p)),
+        printed=Form(J, "It bounds the Lebesgue $L^p$ norm by the data's $L^2$ norm.", each(p, at_least=1)),
         corrected=Form(
             J,
             "It bounds the data's $L^2$ norm by the Lebesgue $L^p$ norm, as our proofs of Theorems 4 and 5 "
             "need. $J^2$ is the $L^{p/(p-2)}$ norm of the data's density.",
-            at_least(2, p),
+            each(p, at_least=2),
             left=rf"\frac{{{data}}}{{{uniform}}}",
         ),
     )
