@@ -358,3 +358,13 @@ def test_the_tables_fit_an_article_and_every_formula_compiles(cli, spec):
     )
     assert run.returncode == 0, run.stdout
     assert r"Overfull \hbox" not in run.stdout
+
+
+def test_the_manuals_file_with_a_statement_and_a_study_is_verified(cli):
+    page = (Path(__file__).parents[3] / "docs" / "bounds.md").read_text(encoding="utf-8")
+    Path("medians.py").write_text(page.split('title="medians.py"\n')[1].split("```")[0])
+
+    outcome = cli("verify", "medians.py", "--jobs", "1")
+
+    assert outcome.status == 0
+    assert "Of 1 statement checked, 1 held" in outcome.out
