@@ -41,7 +41,7 @@ class Runs:
 
     def __getitem__(self, rows: NDArray[np.intp]) -> Runs:
         seed = None if self.seed is None else labels(self.seed[rows])
-        frame = self.frame.iloc[rows].reset_index(drop=True)
+        frame = self.frame.take(rows).reset_index(drop=True)
         return replace(self, frame=frame, low=self.low[rows], high=self.high[rows], seed=seed)
 
     @property
@@ -56,7 +56,7 @@ class Runs:
     @cached_property
     def settings(self) -> pd.DataFrame:
         """A row for each setting."""
-        return self.frame.iloc[np.unique(self.case, return_index=True)[1]].reset_index(drop=True)
+        return self.frame.take(self._one_run_each).reset_index(drop=True)
 
     @cached_property
     def seeds(self) -> Labels:
@@ -66,7 +66,7 @@ class Runs:
     @cached_property
     def varying(self) -> list[str]:
         """The symbols that take more than one value."""
-        return [name for name in self.settings if name not in self.by and self.settings[name].nunique() > 1]
+        return [name for name, ranks in self._ranks.items() if name not in self.by and ranks.any()]
 
     def column(self, name: str) -> Array:
         return self.frame[name].to_numpy(dtype=float)
@@ -79,13 +79,14 @@ class Runs:
         if not group.any():
             yield from [self] * (len(self.settings) >= fewest)
             return
-        settings = np.bincount(group[np.unique(self.case, return_index=True)[1]])
+        order, runs = np.argsort(group, kind="stable"), np.bincount(group)
+        ends, settings = np.cumsum(runs), np.bincount(group[self._one_run_each])
         for number in np.flatnonzero(settings >= fewest):
-            yield self[np.flatnonzero(group == number)]
+            yield self[order[ends[number] - runs[number] : ends[number]]]
 
     def positive(self, names: Sequence[str]) -> Runs:
         """The runs at which these symbols have logarithms."""
-        kept = (self.frame[list(names)] > 0).all(axis=1).to_numpy()
+        kept = np.all([self.column(name) > 0 for name in names], axis=0)
         return self if kept.all() else self[np.flatnonzero(kept)]
 
     def where(self, names: Sequence[str]) -> str:
@@ -95,12 +96,12 @@ class Runs:
 
     def values_of(self, bound: Bound) -> Array:
         """The bound at each setting."""
-        settings = self.settings[[name for name in self.settings if name in bound.accepts]]
+        names = [name for name in self.settings if name in bound.accepts]
         if bound.staged or bound.stages:  # A list would be read as one value for each stage.
-            rows = settings.to_dict("records") or [{}] * len(settings)
+            rows = self.settings[names].to_dict("records") or [{}] * len(self.settings)
             return np.array([float(bound.evaluate(**row)) for row in rows])
-        found = bound.evaluate(**{name: settings[name].to_numpy() for name in settings})
-        return np.broadcast_to(np.asarray(found, dtype=float), len(settings))
+        found = bound.evaluate(**{name: self.settings[name].to_numpy() for name in names})
+        return np.broadcast_to(np.asarray(found, dtype=float), len(self.settings))
 
     def by_setting(self) -> np.ma.MaskedArray:
         """The errors, of shape (repeats, settings), masked where a setting has fewer runs than another."""
@@ -110,9 +111,28 @@ class Runs:
         return grid
 
     def _numbered(self, names: list[str]) -> Labels:
-        if not names:
-            return np.zeros(len(self.frame), dtype=np.intp)
-        return self.frame.groupby(names, dropna=False, observed=True).ngroup().to_numpy()
+        """Equal for the runs that agree in these columns, and in their sorted order."""
+        number = np.zeros(len(self.frame), dtype=np.intp)
+        for name in names:
+            ranks = self._ranks[name]
+            number = labels(number * (ranks.max(initial=0) + 1) + ranks)
+        return number
+
+    @cached_property
+    def _ranks(self) -> dict[str, Labels]:
+        return {name: _ranked(self.frame[name]) for name in self.frame}
+
+    @cached_property
+    def _one_run_each(self) -> Labels:
+        """A run of each setting."""
+        runs = np.empty(self.case.max(initial=-1) + 1, dtype=np.intp)
+        runs[self.case] = np.arange(len(self.case))
+        return runs
+
+
+def _ranked(column: pd.Series) -> Labels:
+    """The rank of each value among the distinct ones. Missing values come last."""
+    return pd.factorize(column, sort=True, use_na_sentinel=False)[0]
 
 
 def as_frame(runs: Columns, needed: Sequence[str]) -> pd.DataFrame:
@@ -136,17 +156,18 @@ def numbers(frame: pd.DataFrame, name: str, *, missing: bool = False) -> Array:
 
 def seed_labels(frame: pd.DataFrame, seed: str) -> Labels | None:
     """The number of each run's seed, or None if there is no such column."""
-    return pd.factorize(frame[seed], sort=True, use_na_sentinel=False)[0] if seed in frame else None
+    return _ranked(frame[seed]) if seed in frame else None
 
 
 def refuse_repeated_seeds(runs: Runs, frame: pd.DataFrame, seed: str) -> None:
     """Rows of two methods must not pass for runs of one."""
     if runs.seed is None or not len(runs.frame.columns):
         return
-    pairs = pd.DataFrame({"seed": runs.seed, "case": runs.case})
-    if (repeated := pairs.duplicated(keep=False)).any():
-        first = int(repeated.to_numpy().argmax())
-        count = (pairs == pairs.iloc[first]).all(axis=1).sum()
+    pair = labels(runs.seed * len(runs.settings) + runs.case)
+    copies = np.bincount(pair)[pair]
+    if copies.max() > 1:
+        first = int(np.argmax(copies > 1))
+        count = copies[first]
         where = replace(runs, frame=runs.frame.iloc[[first]]).where(list(runs.frame))
         raise ValueError(
             f"There are {count} rows for {seed} {frame[seed][first]} at {where}. "

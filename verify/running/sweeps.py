@@ -104,19 +104,23 @@ def by_seed(frame: pd.DataFrame, x: str, y: str = "value", seed: str = "seed") -
         ([2, 4], [[0.5, 0.25], [1.0, 0.5]])
     """
     runs = frame[seed] if seed in frame else frame.groupby(x).cumcount() + 1
-    rows = pd.DataFrame({"run": runs, "x": frame[x], "y": frame[y]})
-    word = seed if seed in frame else "repeat"
-    counts = rows.groupby(["run", "x"], dropna=False).size()
-    lengths, sizes = counts.groupby(level=0, dropna=False).size(), counts.index.levels[1]
-    if (short := lengths.index[lengths < len(sizes)]).size:
-        # Only one run's gaps are listed: with a wrong seed column, all would take runs × sizes cells.
-        counts = counts.reindex(pd.MultiIndex.from_product([short[:1], sizes]), fill_value=0)
-    if (wrong := counts[counts != 1]).size:
-        (run, size), count = next(iter(wrong.items()))
-        remedy = "Select one setting of the other columns." if count else f"Every {word} needs every size."
-        raise ValueError(f"There are {count} rows for {word} {run} at {x} = {size:g}. {remedy}")
-    grid = rows.pivot(index="run", columns="x", values="y")
-    return grid.columns.to_numpy(), grid.to_numpy(dtype=float)
+    run, names = pd.factorize(runs, sort=True, use_na_sentinel=False)
+    size, sizes = pd.factorize(frame[x], sort=True, use_na_sentinel=False)
+    # No grid is made before the check: with a wrong seed column it would take rows × sizes cells.
+    sizes_of_run = np.bincount(pd.unique(run * len(sizes) + size) // len(sizes))
+    faulty = [*np.flatnonzero(sizes_of_run < len(sizes)), *np.flatnonzero(np.bincount(run) > len(sizes))]
+    if faulty:
+        counts = np.bincount(size[run == faulty[0]], minlength=len(sizes))
+        at, word = np.argmax(counts != 1), seed if seed in frame else "repeat"
+        remedy = (
+            "Select one setting of the other columns." if counts[at] else f"Every {word} needs every size."
+        )
+        raise ValueError(
+            f"There are {counts[at]} rows for {word} {names[faulty[0]]} at {x} = {sizes[at]:g}. {remedy}"
+        )
+    errors = np.empty((len(names), len(sizes)))
+    errors[run, size] = frame[y].to_numpy(dtype=float, na_value=np.nan)
+    return sizes.to_numpy(), errors
 
 
 def draw_seeds(count: int, base_seed: int = 0) -> list[int]:

@@ -132,8 +132,11 @@ def _pooled(own: Estimate, error: float, rows: int, seeds: int) -> Estimate:
     return Estimate(own.value, max(own.error, error), max((rows - seeds) * (1 - 1 / seeds), 1))
 
 
-def labels(values: NDArray[np.generic]) -> Labels:
+def labels(values: Array | Labels) -> Labels:
     """The rank of each value among the distinct ones."""
+    if values.dtype == np.intp and values.size and 0 <= values.min() <= values.max() < 4 * len(values):
+        # Small whole numbers are counted, which is several times faster than sorting them.
+        return (np.cumsum(np.bincount(values) > 0) - 1)[values]
     return np.unique(values, return_inverse=True)[1]
 
 
