@@ -29,6 +29,20 @@ def workbook(n_rows):
     return partial(qdepth.read_table, "logs.xlsx"), None
 
 
+def incomplete(n_rows):
+    rng = np.random.default_rng(1)
+    table = steps(n_rows).assign(propensity=0.5)
+    for name in ("state", "reward"):
+        table[name] = table[name].mask(rng.random(n_rows) < 0.1)
+    return partial(qdepth.read_logs, table), None
+
+
+def many_columns(n_columns):
+    table = steps(500)
+    states = pd.DataFrame(np.random.default_rng(1).random((500, n_columns))).add_prefix("state")
+    return partial(qdepth.read_logs, table.join(states)), None
+
+
 def learning(n_rows):
     steps(n_rows).to_csv("logs.csv", index=False)
     return partial(qdepth.learn_policy, "logs.csv"), "learn logs.csv"
@@ -66,6 +80,8 @@ FEATURES = {
     "the same by `pandas.read_csv`, which checks nothing": (partial(reading, read=pd.read_csv), ROWS),
     "read rows of CSV with decimal commas": (partial(reading, sep=";", decimal=","), ROWS),
     "read rows of a workbook": (workbook, (100, 3000, 30_000)),
+    "read logs with gaps and propensities, from rows of a DataFrame": (incomplete, ROWS),
+    "read 500 steps, from columns of a DataFrame": (many_columns, (20, 200, 2000)),
     "learn a table with its interval, from rows of CSV": (learning, ROWS),
     "evaluate a policy with its interval, from rows of CSV": (evaluating, ROWS),
     "learn a polynomial with its interval, from patients": (trial, (100, 1000, 10_000)),

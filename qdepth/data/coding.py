@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from qdepth.data.numerals import AS_TEXT, is_number
 from qdepth.data.stages import Label
-from qdepth.data.tables import absent, column, find_column, fold, numeric_column, source, where
+from qdepth.data.tables import absent, column, find_column, fold, numeric_column, own_names, source, where
 
 Observations = ArrayLike | Sequence["Observations"] | dict[str, "Observations"]
 """An array with a row for each observation, or the parts of one."""
@@ -90,14 +90,15 @@ def holds_numbers(frame: pd.DataFrame, name: str, categorical: Collection[str] =
     filled = cells[~absent(frame, name)]
     sample = [str(cell).strip().removeprefix(AS_TEXT) for cell in filled.iloc[:: max(1, len(filled) // 500)]]
     many = len(set(sample)) > MAX_BANDS
-    numbers = sum(is_number(cell) or (many and bool(_MEASURED.fullmatch(cell))) for cell in sample)
-    return 2 * numbers > len(sample)
+    numbers = [cell for cell in sample if is_number(cell) or (many and _MEASURED.fullmatch(cell))]
+    # A measurement that was mostly "not done" still shows in its many different numbers.
+    return 2 * len(numbers) > len(sample) or (many and 2 * len(set(numbers)) > len(set(sample)))
 
 
 def checked_numbers(
     frame: pd.DataFrame,
     name: str,
-    advice: str = "Write bare numbers or, if the column holds labels, declare it categorical.",
+    advice: str = "Write bare numbers and leave missing ones empty or, for labels, declare it categorical.",
     *,
     missing: bool = False,
 ) -> NDArray:
@@ -197,15 +198,17 @@ class Coding:
         if self.columns is None:
             return self._marked(self._checked_array(observation_array(rows)))
         frame = self.table(rows)
-        if self.history and (lacking := [name for name in self.columns if find_column(frame, name) is None]):
+        names = own_names(frame, self.columns)
+        if self.history and (lacking := [name for name in names if find_column(frame, name) is None]):
             raise self._needs_history(f"These rows lack {listed(lacking)}.")
         coded, gapped = [np.empty((len(frame), 0), np.int64)], set(self.gapped)
-        for name, levels in zip(self.columns, self.levels, strict=True):
+        for name, logged_name, levels in zip(names, self.columns, self.levels, strict=True):
+            may_be_empty = logged_name in gapped
             if levels is None:
-                coded.append(checked_numbers(frame, name, missing=name in gapped))
+                coded.append(checked_numbers(frame, name, missing=may_be_empty))
                 continue
-            codes = match(column(frame, name) if name in gapped else require_filled(frame, name), levels)
-            if name in gapped:
+            codes = match(column(frame, name) if may_be_empty else require_filled(frame, name), levels)
+            if may_be_empty:
                 codes[absent(frame, name)] = levels.index(MISSING_LEVEL)
             if strict and codes.min(initial=0) == UNKNOWN:
                 row = int(codes.argmin())
@@ -218,7 +221,7 @@ class Coding:
 
     def complete(self, frame: pd.DataFrame) -> NDArray[np.bool_]:
         """Which rows of a table have no empty cell in the state, but in columns that may have one."""
-        needed = set(self.names).difference(self.gapped)
+        needed = own_names(frame, set(self.names).difference(self.gapped))
         return np.all([np.ones(len(frame), bool), *(~absent(frame, name) for name in needed)], axis=0)
 
     def decode(self, states: NDArray) -> pd.DataFrame | NDArray:

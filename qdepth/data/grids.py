@@ -16,6 +16,11 @@ def read_grid(path: StrPath, labels: str | None = None) -> PiecewiseConstant:
 
     A table of one row or one column is a function of one variable. `labels` says whether a table's
     first `row` of numbers, its first `column`, `both` or `none` only label the others.
+
+    Without it, edges are dropped where they cannot be values: if they hold text, if they are R's or pandas'
+    row names, or if the corner holds no number and both axes are the same, as in a pivot table. Evenly spaced
+    edges beside a number are asked about, unless every line is evenly spaced, as those of x1 + x2 are. In
+    Parquet, JSON lines and Stata every column holds values. A file of Octave's must hold one plain matrix.
     """
     if labels not in (None, *LABELS):
         raise ValueError(f"A grid's labels are one of {', '.join(LABELS)}; got {labels!r}.")

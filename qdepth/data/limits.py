@@ -1,4 +1,4 @@
-"""How large a user's file may be. Sizes are checked before anything is read into memory."""
+"""How large a user's file may be. Its size is checked before reading, and its shape before parsing."""
 
 from typing import BinaryIO
 from zipfile import ZipFile

@@ -59,7 +59,7 @@ class Layout:
 
 @dataclass(frozen=True, eq=False)
 class Logs:
-    """What `read_logs` returns.
+    """Logged episodes, with the names and rows that they had in their source. `read_logs` makes them.
 
     Attributes:
         trajectories: The episodes, with categories as whole numbers.
@@ -70,6 +70,15 @@ class Logs:
         costs: Whether the rewards were found under the name of costs.
         unmarked: How many episodes stop early with nothing to tell why. They are read as finished.
         reader: `read_logs` with the source and the keywords that gave these logs.
+
+    Examples:
+        >>> import qdepth
+        >>> steps = {"observations": [0, 1, 0], "actions": [1, 0, 0], "rewards": [5, 2, 3], "lengths": [2, 1]}
+        >>> logs = qdepth.read_logs(steps)
+        >>> logs.unmarked
+        1
+        >>> logs.reread(censored=True).trajectories.stages[0].lost.tolist()
+        [False, True]
     """
 
     trajectories: Trajectories
@@ -108,7 +117,7 @@ class Logs:
         return tuple(found)
 
     def reread(self, **changes: object) -> Logs:
-        """The same source, read with some keywords of `read_logs` changed. No file is opened again."""
+        """The same source, read with some keywords of `read_logs` changed."""
         if self.reader is None:
             raise ValueError("These logs did not come from read_logs, so they cannot be read again.")
         return self.reader(**changes)

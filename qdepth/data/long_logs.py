@@ -23,7 +23,7 @@ from qdepth.data.dates import holds_dates, order_by_date
 from qdepth.data.logs import Layout, Logs, Roles, Steps, parse_roles, read_actions, stages_of
 from qdepth.data.propensities import PROPENSITY_NAMES, Choices, read_propensities
 from qdepth.data.stages import Label
-from qdepth.data.tables import absent, column, fold, numeric_column, source, where
+from qdepth.data.tables import absent, column, fold, numeric_column, own_names, source, where
 
 USUAL_NAMES = {
     "episode": "episode(_id)?|trajectory(_id)?|traj(_id)?|ep|id|patient(_id)?|subject(_id)?|user(_id)?",
@@ -83,6 +83,10 @@ def read_long(
     live, padding = _live(frame, roles, order, episodes, (terminated | truncated)[order])
     lengths, rows = np.bincount(episodes[live]), order[live]
     last, final_rows = _last_rows(order, episodes, live)
+    if "state" not in given and lengths.max() > 1:
+        _refuse_closing_columns(
+            frame, roles["state"], last[lengths > 1], rows[np.repeat(lengths > 1, lengths)]
+        )
     # An episode's final state, if it has a row, carries the flags in some files.
     ended, stopped = (flag[last] | flag[final_rows] for flag in (terminated, truncated))
     short = lengths < min(lengths.max(), horizon or np.inf)
@@ -134,7 +138,10 @@ def _roles(
     frame: pd.DataFrame, given: Columns, ignore: Collection[str], chances: list[str]
 ) -> tuple[Columns, list[str]]:
     """The columns of each role, given or found by their usual names, and a note that says which."""
-    roles = {role: [str(column(frame, name).name) for name in names] for role, names in given.items()}
+    roles = {
+        role: [str(column(frame, name).name) for name in own_names(frame, names)]
+        for role, names in given.items()
+    }
     taken = Counter(name for names in roles.values() for name in names)
     if clash := [name for name in roles.get("action", []) + roles.get("reward", []) if taken[name] > 1]:
         raise ValueError(f"{clash[0]!r} has two roles. An action or a reward can have no other.")
@@ -198,6 +205,17 @@ def _numbers_the_rows(frame: pd.DataFrame, name: str) -> bool:
             'from which rows were removed. Name the state\'s columns, as in --columns "state=X,Y".'
         )
     return False
+
+
+def _refuse_closing_columns(frame: pd.DataFrame, names: list[str], last: NDArray, rows: NDArray) -> None:
+    """Ask about a column that only `last` steps fill, such as a cause of death. It may reveal the outcome."""
+    earlier = np.setdiff1d(rows, last, assume_unique=True)
+    for name in names:
+        if not _STATE.fullmatch(_snake(name)) and absent(frame, name)[earlier].all():
+            raise ValueError(
+                f"{source(frame)}: {name!r} is filled only at the last step of an episode, so it may be "
+                'known only after the action. Name the state\'s columns, as in --columns "state=X,Y".'
+            )
 
 
 def _flag(frame: pd.DataFrame, names: list[str]) -> NDArray[np.bool_]:

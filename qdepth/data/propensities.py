@@ -178,8 +178,18 @@ def _meaning(readings: dict[str, NDArray], written: str, choices: Choices, state
                 f"action's chance, as in propensity={labels[0]}:0.2,{labels[-1]}:P. If it is the chance of "
                 f"the logged action, and some states rule actions out, write propensity={LOGGED}:NAME."
             )
+        if not stated and (label := _fixed_action(chances, choices)) is not None:
+            raise ValueError(
+                f"The logs cannot tell whether {written!r} is the chance of the logged action or always that "
+                f"of {label}. Write propensity={LOGGED}:{written}, or give each action's chance, as in "
+                f"propensity={labels[0]}:0.2,{labels[-1]}:P."
+            )
         return meaning
-    misfits = {meaning: _misfit(chances, choices) for meaning, chances in possible.items()}
+    second = choices.actions == 1
+    misfits = {
+        meaning: _misfit(second, np.where(second, chances, 1 - chances), choices.states)
+        for meaning, chances in possible.items()
+    }
     best = min(misfits, key=misfits.__getitem__)
     if misfits[best] > max(CONTRADICTED, NEGLIGIBLE * len(frame)):
         raise ValueError(
@@ -196,17 +206,35 @@ def _meaning(readings: dict[str, NDArray], written: str, choices: Choices, state
     return rivals[0]
 
 
-def _misfit(chances: NDArray, choices: Choices) -> float:
-    """How far two actions are from being taken as often as is implied, as a chi-square of two degrees."""
-    second = choices.actions == 1
-    implied = np.where(second, chances, 1 - chances)
-    level_and_slope, _ = _score_test(second, implied, implied[:, None])
-    if choices.states.ndim > 2:
+def _fixed_action(chances: NDArray, choices: Choices) -> Label | None:
+    """One of several actions, if any, whose own chance these may be, whichever action was taken."""
+    labels, actions, stages = choices.labels or (), choices.actions, choices.stages
+    shown = np.zeros((stages.max() + 1, len(labels)), bool)
+    shown[stages, actions] = True
+    for count in (len(labels), shown.sum(axis=1)[stages]):
+        if np.abs(chances * count - 1).max() <= 2 * ROUNDING:
+            return None  # Equal chances mean the same either way.
+    by_stage = np.column_stack([np.bincount(stages, values) for values in (chances, chances * (1 - chances))])
+    expected, variances = (shown.T @ by_stage).T
+    # The count alone rules out most actions.
+    for index in np.flatnonzero(
+        (np.bincount(actions, None, len(labels)) - expected) ** 2 < CONTRADICTED * variances
+    ):
+        rows = shown[stages, index]
+        if _misfit(actions[rows] == index, chances[rows], choices.states[rows]) < CONTRADICTED:
+            return labels[index]
+    return None
+
+
+def _misfit(taken: NDArray[np.bool_], implied: NDArray, states: NDArray) -> float:
+    """How far an action is from being taken as often as is implied, as a chi-square of two degrees."""
+    level_and_slope, _ = _score_test(taken, implied, implied[:, None])
+    if states.ndim > 2:
         return level_and_slope
     # A wrong reading can have the right level and slope, as when the log-odds are N(1/2, 1). It is still
     # wrong within states.
-    states = choices.states.reshape(len(second), -1)[:, : min(MAX_COVARIATES, len(second) // 20)]
-    score, degrees = _score_test(second, implied, np.column_stack([implied, states]))
+    covariates = states.reshape(len(taken), -1)[:, : min(MAX_COVARIATES, len(taken) // 20)]
+    score, degrees = _score_test(taken, implied, np.column_stack([implied, covariates]))
     if not 0 < degrees < score:
         return level_and_slope
     # By Chernoff's bound, the tail of this quantity is no heavier than that of two degrees.
@@ -218,7 +246,9 @@ def _score_test(taken: NDArray[np.bool_], implied: NDArray, covariates: NDArray)
     varying = covariates[:, np.ptp(covariates, axis=0) > 1e-9]
     design = np.column_stack([np.ones(len(implied)), (varying - varying.mean(axis=0)) / varying.std(axis=0)])
     score = design.T @ (taken - implied)
-    information = design.T @ (design * (implied * (1 - implied))[:, None])
+    # With the implied variance alone, one rare action would be taken for overwhelming evidence.
+    variances = (implied * (1 - implied) + (taken - implied) ** 2) / 2
+    information = design.T @ (design * variances[:, None])
     solution, _, degrees, _ = np.linalg.lstsq(information, score, rcond=1e-10)
     return float(score @ solution), int(degrees)
 
@@ -236,7 +266,8 @@ def _miscounted(chances: NDArray, choices: Choices, everywhere: bool) -> Label |
     stage, action = np.divmod(np.unique(stages * len(labels) + actions), len(labels))
     offered = np.bincount(action, np.bincount(stages)[stage], len(labels))
     too_often = sums - len(actions) > np.maximum(4 * spreads, 0.1 * len(actions))
-    # Rare steps with huge weights are mostly unseen, so a sum falls short more easily than it overshoots.
-    too_seldom = everywhere & (counts >= 20) & (offered - sums > np.maximum(5 * spreads, 0.2 * offered))
+    # Steps with huge weights are mostly unseen, so a sum with any large weight may well fall short.
+    steady = (counts >= 20) & (np.bincount(actions, chances < 0.15, len(labels)) == 0)
+    too_seldom = everywhere & steady & (offered - sums > np.maximum(5 * spreads, 0.2 * offered))
     wrong = np.flatnonzero(too_often | too_seldom)
     return labels[wrong[0]] if len(wrong) else None

@@ -1,4 +1,4 @@
-"""One door for logs in every format."""
+"""Read logged episodes from a file, a table or arrays."""
 
 from __future__ import annotations
 
@@ -46,7 +46,36 @@ def read_logs(
     early_exit: bool = False,
     propensity: str | float | None = None,
 ) -> Logs:
-    """Read logged episodes. A bad cell is refused by row and column, and no row is dropped in silence.
+    """Read logged episodes from a file, a table or arrays.
+
+    A bad cell is refused by row and column, and no row is dropped without a note.
+
+    **The state of a long table.** If the state is not named, it leaves out what follows the action: `next_*`,
+    propensities, other rewards, returns, end flags and `died`. It also leaves out empty columns, `id`,
+    `name`, dates and, in ten rows or more, a running number. You are asked to name the state if a column of
+    whole numbers rises in every row, or if a column is filled only at the episodes' last steps.
+
+    **Steps.** Numbered steps must be counted alike in all episodes, with none repeated or missing. Dates only
+    order an episode's rows, so a missed visit goes unnoticed, and a policy learned from them must be told the
+    stage of new rows. A year of two digits must come last. Dates are refused if their order depends on
+    whether the day or the month is first.
+
+    **Ends.** Rows after an end flag are padding, and must earn nothing. If both flags are set the termination
+    wins, except that Gym's `done` yields to `truncated`. The state after a time-out is read from `next_x`
+    columns, from a last row with no action and no reward, or from `next_observations`.
+
+    **Empty rewards.** In a long table or arrays, they count as 0 at a stage where no episode has a reward,
+    and before the last step if only last steps have one. Other empty rewards are missing outcomes. They are
+    refused as unclear if no reward is 0, and either all others are equal or over three quarters are empty.
+
+    **Labels.** Letter case, spacing and a final full stop do not matter in actions and categories. Dates and
+    amounts such as `70 kg` are categories only if a column has at most 12 different ones. Several action
+    columns, or fractions with over 30 values, are a continuous action.
+
+    **Arrays.** Observations may include each episode's final one. Images keep their shape, and have neither
+    gaps nor a history. The parts of a tuple or a dict are laid side by side, and in a file they are called
+    `observations_0`, `observations_1` and so on. An array of propensities may have a column for each action.
+    Pickled arrays, and Minari data sets that do not record their spaces, are refused as they could run code.
 
     Args:
         source: A table's file, an npz or HDF5 file, a Minari data set or its folder, a DataFrame, a dict
@@ -55,7 +84,7 @@ def read_logs(
         stages: For a table with a row for each episode, the columns of each stage, such as
             `["action=A1", "state=A1,O2 action=A2 reward=Y"]`.
         columns: For a table with a row for each step, the columns that lack their usual names. The
-            roles are episode, step, state, action, reward, terminated and truncated.
+            roles are episode, step, state, action, reward, terminated, truncated and propensity.
         categorical: Columns whose numbers are labels. Text always is.
         ignore: Columns to keep out of a long table's state, when the state is not named.
         history: Whether each stage also sees the earlier states, actions and rewards.
@@ -66,6 +95,18 @@ def read_logs(
         propensity: The known chance of the logged action, at each stage that has no such role. It is a
             column, an array's name or a number. `"1:P"` says that P is the chance of the action 1, and
             `"logged:P"` that it is the chance of whichever was taken. Otherwise the actions decide which.
+
+    Returns:
+        The episodes, with notes on whatever was assumed or left out.
+
+    Examples:
+        >>> trial = pd.DataFrame({"age": [61, None, 47], "arm": ["drug", "none", "drug"], "score": [3, 1, 2]})
+        >>> logs = read_logs(trial, stages=["state=age action=arm reward=score propensity=drug:2/3"])
+        >>> stage = logs.trajectories.stages[0]
+        >>> stage.states.tolist()
+        [[61, 0], [47, 1], [47, 0]]
+        >>> stage.propensities.round(2).tolist()
+        [0.67, 0.33, 0.67]
     """
     stages = [stages] if isinstance(stages, str) else stages
     categorical, ignore = ([names] if isinstance(names, str) else names for names in (categorical, ignore))

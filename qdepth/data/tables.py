@@ -3,7 +3,7 @@
 import io
 import re
 import unicodedata
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from functools import partial
 from pathlib import Path
 
@@ -32,9 +32,35 @@ _BROKEN_NUMBER = re.compile(r"[-+−]?inf(inity)?|#[A-Z/0]+[!?]|[^\w#]*\d[\W\d]*
 def read_table(path: StrPath, sheet: str | None = None) -> pd.DataFrame:
     """Read a table with named columns: separated text, a workbook, Parquet, JSON lines or Stata.
 
-    A column whose filled cells are all numbers holds numbers, and any other holds text. Empty cells
-    and NA are missing. The index is the row's number in the file, counted from 1. `sheet` is the title
-    of a workbook's sheet, which is needed if several hold numbers.
+    The file's ending gives its format. In text, the separator, the decimal mark and the encoding are found
+    from the content. The header must be among the first 200 rows after any comments.
+
+    Lines that start with `#` above the table are comments. The last of them names the columns if no other
+    row does. Further down, a line that starts with `# ` is skipped unless it has the table's cells. A header
+    that is one cell short has R's row names below it, if those are quoted numbers or, with a separator other
+    than the comma, if they count three rows or more.
+
+    A workbook's formulas give their saved values. A named index in Parquet becomes a column, and Stata's
+    value labels become categories. A packed or binary file that was cut short is refused, but a CSV file is
+    refused only if the cut leaves its last row short of cells.
+
+    A single column of numbers has no neighbour to mark its rows, so three things are refused in it. One is an
+    empty row between values, unless one follows every value. Another is a name that may be a mistyped value,
+    such as `l.5` or `2 kg`. The third is a first cell that may be either, such as pandas' `0` or a year.
+
+    Args:
+        path: The file.
+        sheet: The title of a workbook's sheet, which is needed if several hold numbers.
+
+    Returns:
+        The table. A column whose filled cells are all numbers holds numbers, and any other holds text. Empty
+            cells and NA are missing. The index is the row's number in the file, counted from 1.
+
+    Examples:
+        >>> from pathlib import Path
+        >>> _ = Path("doses.csv").write_text("Pilot trial\\n\\narm;dose\\ndrug;2,5\\nplacebo;NA\\n")
+        >>> read_table("doses.csv")["dose"].to_dict()
+        {4: 2.5, 5: nan}
     """
     path = Path(path)
     if sheet is not None and path.suffix.lower() not in WORKBOOKS:
@@ -102,6 +128,14 @@ def column(frame: pd.DataFrame, name: Hashable) -> pd.Series:
         listed = ", ".join(map(str, frame.columns[:30])) + (", ..." if frame.shape[1] > 30 else "")
         raise ValueError(f"{source(frame)} has no column {name!r}. Its columns are: {listed}.")
     return frame[label]
+
+
+def own_names(frame: pd.DataFrame, names: Iterable[str]) -> list[str]:
+    """The names as the table spells them, where that is clear. It takes one pass, however many they are."""
+    spellings: dict[str, list[str]] = {}
+    for label in frame.columns:
+        spellings.setdefault(fold(label), []).append(label)
+    return [found[0] if len(found := spellings.get(fold(name), [])) == 1 else name for name in names]
 
 
 def absent(frame: pd.DataFrame, name: Hashable) -> NDArray[np.bool_]:

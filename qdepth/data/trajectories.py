@@ -49,7 +49,17 @@ Labels = int | Sequence[Label] | None
 
 @dataclass(frozen=True, eq=False)
 class Trajectories:
-    """Logged episodes. State dimension and action set may differ from stage to stage."""
+    """Logged episodes. State dimension and action set may differ from stage to stage.
+
+    Attributes:
+        stages: The rows logged at each stage. The methods `from_arrays`, `from_rows` and `from_transitions`
+            build them from the usual layouts.
+
+    Examples:
+        >>> states, actions, rewards = [[0, 1], [1, 1]], [[0, 1], [1, 0]], [[0, 2], [1, 1]]
+        >>> Trajectories.from_arrays(states, actions, rewards)
+        Trajectories(2 episodes, 2 stages)
+    """
 
     stages: Sequence[Stage]
 

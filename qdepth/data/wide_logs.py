@@ -13,7 +13,7 @@ from qdepth.data.coding import Coding, require_filled
 from qdepth.data.logs import Layout, Logs, Roles, parse_roles, read_actions
 from qdepth.data.outcomes import missing_note, require_outcomes
 from qdepth.data.propensities import Choices, read_propensities
-from qdepth.data.tables import absent, column, numeric_column, source, where
+from qdepth.data.tables import absent, column, numeric_column, own_names, source, where
 from qdepth.data.trajectories import CUT, ENDED, Stage, Trajectories
 
 Columns = dict[str, list[str]]
@@ -69,7 +69,10 @@ def _columns(frame: pd.DataFrame, stages: Sequence[Roles], history: bool) -> lis
     roles = ("state", "action", "reward")
     for number, stage in enumerate(stages, start=1):
         given = parse_roles(stage, (*roles, "propensity"), several=("state", "action", "propensity"))
-        spec = {role: [str(column(frame, name).name) for name in given.get(role, [])] for role in roles}
+        spec = {
+            role: [str(column(frame, name).name) for name in own_names(frame, given.get(role, []))]
+            for role in roles
+        }
         spec["propensity"] = given.get("propensity", [])
         if not spec["action"]:
             raise ValueError(f"Stage {number} names no action. Add action=COLUMN.")

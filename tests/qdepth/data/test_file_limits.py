@@ -103,7 +103,7 @@ def test_a_truncated_file_gets_a_message(tmp_path, name):
         with h5py.File(path, "w") as file:
             file.update(ARRAYS)
     else:
-        qdepth.learn_policy(ARRAYS, splits=0).policy.save(path)
+        qdepth.learn_policy(ARRAYS, model="blind", splits=0).policy.save(path)
         read = qdepth.load_policy
     whole = path.read_bytes()
     for share in (0, 0.1, 0.5, 0.99):

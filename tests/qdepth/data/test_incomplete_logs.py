@@ -136,3 +136,16 @@ def test_whole_numbers_can_be_coded_as_text_is(history):
 
     for read in (logs, unnamed):
         np.testing.assert_array_equal(inputs(read.with_categories(read.possible_codes)), inputs(text))
+
+
+def test_a_word_for_missing_does_not_make_a_measurement_categories():
+    table = pd.DataFrame({"x": [*np.arange(20) / 7, *["not done"] * 30], "A": 1, "Y": 0})
+    with pytest.raises(ValueError, match=r"row 20, column 'x': 'not done'.*leave missing ones empty"):
+        qdepth.read_logs(table, stages=["state=x action=A reward=Y"])
+
+
+def test_a_column_filled_only_at_the_end_is_a_state_only_if_named():
+    table = long().assign(cause=[None, "heart", None, None, "lung", None, "heart"])
+    with pytest.raises(ValueError, match="'cause' is filled only at the last step"):
+        qdepth.read_logs(table)
+    assert qdepth.read_logs(table, columns="state=X,CAUSE").layout.codings[0].gapped == ["x", "cause"]

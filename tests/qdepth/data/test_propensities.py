@@ -111,3 +111,16 @@ def test_a_column_that_only_has_the_name_is_left_unused():
     logs = qdepth.read_logs(steps, columns="reward=Y")
     assert logs.trajectories.stages[0].propensities is None
     assert "'propensity' is not used as the known propensity" in logs.notes[-1]
+
+
+def test_one_arms_chance_is_not_taken_for_the_logged_one_among_three():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=150)
+    first = expit(x / 2 - 0.7)
+    arm = np.where(rng.random(150) < first, 0, rng.integers(1, 3, 150))
+    table = pd.DataFrame(
+        {"x": x, "A": arm, "Y": 1, "first": first, "P": np.where(arm, (1 - first) / 2, first)}
+    )
+    with pytest.raises(ValueError, match="or always that of 0"):
+        read(table, "first")
+    np.testing.assert_allclose(read(table, "logged:P"), table.P)

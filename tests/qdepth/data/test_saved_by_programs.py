@@ -161,8 +161,7 @@ def test_other_formats_serve_every_reader_of_tables(name, cli):
 
     WRITERS[name](pd.DataFrame({"id": [1, 2, 3], "action": ["a", "None", "a"], "reward": [1, None, 3]}), name)
     assert read_table(name)["action"].tolist() == ["a", "None", "a"]
-    with pytest.raises(ValueError, match=rf"{name}, row \d, column 'reward': the cell is empty"):
-        qdepth.read_logs(name)
+    assert qdepth.read_logs(name).trajectories.stages[0].rewarded.tolist() == [True, False, True]
 
     whole = Path(name).read_bytes()
     Path(name).write_bytes(whole[: len(whole) // 2])
