@@ -12,6 +12,7 @@ from verify.intervals import half_width
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.lines import Line2D
+    from matplotlib.typing import ColorType
 
 # Markers tell curves apart in grey print too.
 MARKERS = "os^Dv<>"
@@ -68,7 +69,7 @@ def slope(
     errors: ArrayLike,
     exponent: float,
     label: str | None = None,
-    color: Any = None,
+    color: ColorType | None = None,
     log_power: float = 0,
 ) -> Line2D:
     """A dashed sizes^exponent log(sizes)^log_power, at the level of the later half of the data.

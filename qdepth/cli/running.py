@@ -4,9 +4,12 @@ import sys
 from collections.abc import Sequence
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+if TYPE_CHECKING:
+    from verify import Run, Study
 
 Scale = StrEnum("Scale", ["quick", "standard", "paper"])
 ScaleOption = Annotated[Scale, typer.Option(help="How long to run.")]
@@ -19,7 +22,7 @@ STORE = "trials.sqlite"
 
 def make_run(
     scale: Scale, seed: int, jobs: int | None, scheduler: str | None, device: str, store: Path | None
-) -> Any:
+) -> "Run":
     """The `verify.Run` that the options describe."""
     from verify import Run
 
@@ -30,7 +33,7 @@ def make_run(
     return Run(scale.value, seed, jobs or -1, scheduler, device, store, sys.stderr.isatty())  # type: ignore[arg-type]
 
 
-def announce(studies: Sequence[Any], run: Any) -> None:
+def announce(studies: Sequence["Study"], run: "Run") -> None:
     """Say on standard error how long the training of a paper-scale run will take."""
     if run.scale != "paper" or run.scheduler:
         return

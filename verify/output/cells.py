@@ -96,7 +96,7 @@ def _untypeset(latex: str) -> str:
 Cell = str | float | Formula | Interval | None
 
 
-def as_cell(value: Any) -> Cell:
+def as_cell(value: object) -> Cell:
     """A cell from any value. What is neither a number nor maths becomes text."""
     if isinstance(value, bool | np.bool_):
         return "yes" if value else "no"

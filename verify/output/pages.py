@@ -2,7 +2,6 @@
 
 import re
 from base64 import b64encode
-from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -28,6 +27,6 @@ _TEMPLATES.filters["svg_address"] = lambda svg: (
 )
 
 
-def render(template: str, **values: Any) -> str:
+def render(template: str, **values: object) -> str:
     """Fill a template."""
     return with_each_glyph_once(_TEMPLATES.get_template(template).render(**values))

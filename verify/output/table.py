@@ -102,6 +102,7 @@ class Table:
         """Comma-separated values. A column of intervals is followed by columns for their two ends."""
         ranged = [any(isinstance(row[i], Interval) for row in self.rows) for i in range(len(self.columns))]
         names = zip(map(cell_text, self.columns), ranged, strict=True)
+        lines: list[list[Cell]]
         lines = [[name + end for name, wide in names for end in ("", " low", " high")[: 1 + 2 * wide]]]
         for row in self.rows:
             lines.append([v for cell, wide in zip(row, ranged, strict=True) for v in _fields(cell, wide)])
@@ -173,13 +174,14 @@ def _markdown(cell: Cell) -> str:
     return text.replace("&", "&amp;").replace("<", "&lt;")
 
 
-def _fields(cell: Cell, wide: bool) -> list[Any]:
+def _fields(cell: Cell, wide: bool) -> list[Cell]:
     if isinstance(cell, Interval):
         return plain([cell.centre, cell.low, cell.high])
     return [cell.text if isinstance(cell, Formula) else cell, None, None][: 1 + 2 * wide]
 
 
-def _inert(value: Any) -> Any:
+def _inert(value: Cell) -> Cell:
     """A leading apostrophe keeps a spreadsheet from running text as a formula."""
-    runs = isinstance(value, str) and re.match(r"\s*[-=+@]", value)
-    return "'" + value if runs and not re.fullmatch(r"[-+]([\d.]+|inf)", value) else value
+    if not isinstance(value, str) or re.fullmatch(r"[-+]([\d.]+|inf)", value):
+        return value
+    return "'" + value if re.match(r"\s*[-=+@]", value) else value

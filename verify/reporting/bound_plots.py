@@ -12,6 +12,7 @@ import bounds
 from bounds import Bound
 from bounds.language import printing
 from bounds.language.symbols import canonical, symbol
+from bounds.values.formula import Given
 from verify import plots
 from verify.output.figure import Figure
 
@@ -23,7 +24,7 @@ LINE_STYLES = ("-", "--", "-.", ":")
 
 
 def plot_bounds(
-    drawn: Bound | str | Sequence[Bound | str], against: str, low: float, high: float, /, **values: Any
+    drawn: Bound | str | Sequence[Bound | str], against: str, low: float, high: float, /, **values: Given
 ) -> Figure:
     """Plot bounds against one symbol. Each is drawn only where its conditions hold.
 
@@ -83,7 +84,7 @@ def plot_bounds(
     return Figure("bound", f"Bounds against {against}{' at ' + at if at else ''}.", draw, (4.8, 3.2))
 
 
-def _curve(bound: Bound, against: str, x: np.ndarray, values: dict[str, Any]) -> list[Any]:
+def _curve(bound: Bound, against: str, x: np.ndarray, values: dict[str, Given]) -> list[Any]:
     """The bound at each point, or None where it does not apply. It must apply somewhere."""
     own = bound.takes({**values, against: 1})
     varies = own.pop(against, None) is not None

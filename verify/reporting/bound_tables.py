@@ -20,7 +20,8 @@ from bounds.bound import ByCases, accepting
 from bounds.language import printing
 from bounds.language.symbols import canonical, symbol
 from bounds.values.assignment import expression, is_listed
-from verify.output.cells import Formula, Interval
+from bounds.values.formula import Given
+from verify.output.cells import Cell, Formula, Interval
 from verify.output.table import Table
 
 if TYPE_CHECKING:
@@ -54,11 +55,11 @@ class RateEntry:
 
     bound: Bound | str
     label: str | None = None
-    values: Mapping[str, Any] = field(default_factory=dict)
-    grid: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    values: Mapping[str, Given] = field(default_factory=dict)
+    grid: Mapping[str, Sequence[Given]] = field(default_factory=dict)
     balance: str | Sequence[str] | None = None
     assume: Sequence[str] = ()
-    measured: Callable[[Mapping[str, Any]], tuple[ArrayLike, ArrayLike] | None] | None = None
+    measured: Callable[[Mapping[str, Given]], tuple[ArrayLike, ArrayLike] | None] | None = None
     measured_by: Sequence[str] = ()
 
 
@@ -91,12 +92,12 @@ class _Row:
 
     entry: RateEntry
     stated: Bound
-    point: Mapping[str, Any]
-    values: Mapping[str, Any]
+    point: Mapping[str, Given]
+    values: Mapping[str, Given]
     size: str
 
     @cached_property
-    def _others(self) -> dict[str, Any]:
+    def _others(self) -> dict[str, Given]:
         return {name: value for name, value in self.values.items() if canonical(name) != canonical(self.size)}
 
     @cached_property
@@ -184,12 +185,12 @@ class _Row:
         power = self._leading.exponents[0]
         return float(power) if power.is_number else maths(power)
 
-    def value(self) -> Any:
+    def value(self) -> float | Formula:
         size = {name: value for name, value in self.values.items() if name not in self._others}
         value = self._in_size.evaluate(**size)
         return value if isinstance(value, float) else maths(sp.Float(printing.number(value, 4)))
 
-    def samples(self, epsilon: Any) -> int | str:
+    def samples(self, epsilon: Given) -> int | str:
         try:
             bound, values = (self._in_size, {}) if self._balanced else (self.stated, self._others)
             return bound.samples(self.size, epsilon, **values)
@@ -213,7 +214,7 @@ class _Row:
     def verdict(self) -> str | None:
         return None if self._check is None else self._check.verdict
 
-    def cell(self, column: str, *arguments: Any) -> Any:
+    def cell(self, column: str, *arguments: Given) -> Cell:
         try:
             return getattr(self, column)(*arguments)
         except bounds.BrokenCondition as broken:
@@ -227,7 +228,7 @@ class _Row:
 
 
 def _rows(
-    entry: RateEntry, grid: Mapping[str, Sequence[Any]], values: Mapping[str, Any], size: str
+    entry: RateEntry, grid: Mapping[str, Sequence[Given]], values: Mapping[str, Given], size: str
 ) -> list[_Row]:
     bound = bounds.find(entry.bound) if isinstance(entry.bound, str) else entry.bound
     bound = accepting(bound, entry.assume)
@@ -248,7 +249,7 @@ def _rows(
     return [_Row(entry, bound, point, bound.takes(fixed | point), size) for point in points]
 
 
-def _setting(value: Any) -> Any:
+def _setting(value: Any) -> Cell:
     """A grid value as a cell: a count, a number, a formula or one value for each stage."""
     if is_listed(value):
         return ", ".join(map(str, value))
@@ -261,8 +262,8 @@ def _setting(value: Any) -> Any:
 def rate_table(
     entries: Iterable[RateEntry | Bound | str],
     *,
-    grid: Mapping[str, Sequence[Any]] | None = None,
-    values: Mapping[str, Any] | None = None,
+    grid: Mapping[str, Sequence[Given]] | None = None,
+    values: Mapping[str, Given] | None = None,
     size: str = "m",
     epsilon: Any = (),
     columns: Sequence[str] | None = None,
@@ -333,23 +334,23 @@ def rate_table(
     return RateTable("rates", header, body, caption, keys=len(header) - len(asked), violated=violated)
 
 
-def _share_false_alarms(body: list[list[Any]], column: int) -> None:
+def _share_false_alarms(body: list[list[Cell]], column: int) -> None:
     """In a long table some true rate would be called violated by chance, unless the rows share one budget."""
     from verify.judging.verdict import Verdict, share_budget
 
-    judged = [row for row in body if isinstance(row[column], Verdict)]
-    for row, verdict in zip(judged, share_budget([row[column] for row in judged]), strict=True):
-        row[column] = verdict
+    alone = {number: cell for number, row in enumerate(body) if isinstance(cell := row[column], Verdict)}
+    for number, verdict in zip(alone, share_budget(list(alone.values())), strict=True):
+        body[number][column] = verdict
 
 
-def _default_columns(rows: Sequence[_Row], accuracies: Sequence[Any]) -> list[str]:
+def _default_columns(rows: Sequence[_Row], accuracies: Sequence[Given]) -> list[str]:
     sized = any(canonical(row.size) in map(canonical, row.values) for row in rows)
     measured = any(row.entry.measured for row in rows)
     allowed = {"measured": measured, "verdict": measured, "value": sized, "samples": bool(accuracies)}
     return ["rate", "exponent", *(column for column, present in allowed.items() if present)]
 
 
-def _header(size: str, column: str, epsilon: Any = None) -> str | Formula:
+def _header(size: str, column: str, epsilon: Given | None = None) -> str | Formula:
     if column != "samples":
         return {"measured": "measured slope, 95%", "complexity": "sample complexity"}.get(column, column)
     x, accuracy = maths(symbol(size)), maths(expression(epsilon))

@@ -1,14 +1,13 @@
 """The rates of both papers and their yardsticks."""
 
 from dataclasses import replace
-from typing import Any
 
 import bounds
 from bounds.asymptotics.orders import leading_term
 from bounds.language.symbols import symbol
 from verify.reporting.bound_tables import RateTable, maths
 
-_PAPERS: tuple[tuple[str, str, str, str, dict[str, Any]], ...] = (
+_PAPERS: tuple[tuple[str, str, str, str, dict[str, int]], ...] = (
     ("Linear class that holds Q*", "Murphy", "murphy", "m", {}),
     ("The same, with k parameters", "Corollary 1", "corollary1", "m", {"a": 0}),
     ("Piecewise constant Q*", "Theorem 4, Corollary 2", "corollary2", "m", {}),

@@ -30,7 +30,7 @@ from verify.running.fingerprint import fingerprint
 from verify.running.inputs import named_files
 from verify.running.local_code import Source, is_local, is_script, resolves_locally, sources
 
-Trial = Callable[..., Any]
+Trial = Callable[..., object]
 
 
 class MissingModule(BaseException):
@@ -91,7 +91,7 @@ class Snapshot:
     key: str
 
     @contextmanager
-    def restored(self) -> Iterator[tuple[Trial, dict[str, Any]]]:
+    def restored(self) -> Iterator[tuple[Trial, dict[str, object]]]:
         """A fresh copy of the trial and its settings, with the snapshot's modules in place of any others."""
         with ExitStack() as stack:
             for name in self.submodules:
@@ -120,7 +120,7 @@ class Snapshot:
 
 
 def take_snapshot(
-    trial: Trial, settings: dict[str, Any], names: frozenset[str], wanted: Iterable[str], *, keyed: bool
+    trial: Trial, settings: dict[str, object], names: frozenset[str], wanted: Iterable[str], *, keyed: bool
 ) -> Snapshot:
     """Freeze `trial` and `settings`, with the local packages that they import and those in `wanted`."""
     file, buffers = io.BytesIO(), list[pickle.PickleBuffer]()

@@ -44,7 +44,7 @@ class Store:
         self,
         key: str,
         trial: str,
-        settings: dict[str, Any],
+        settings: dict[str, object],
         rows: Rows,
         inputs: Digests,
         seconds: float = inf,

@@ -18,7 +18,7 @@ MAX_TRIALS = 1_000_000
 
 
 def sweep(
-    trial: Callable[..., Any],
+    trial: Callable[..., object],
     /,
     *,
     seeds: int | Sequence[int] | None = None,
@@ -28,7 +28,7 @@ def sweep(
     store: StrPath | None = None,
     csv: StrPath | None = None,
     progress: bool | None = None,
-    **settings: Any,
+    **settings: object,
 ) -> pd.DataFrame:
     """Call `trial(**setting, seed=seed)` for every setting and seed.
 
@@ -140,12 +140,12 @@ def draw_seeds(count: int, base_seed: int = 0) -> list[int]:
     return (np.random.SeedSequence(base_seed).generate_state(count) >> 1).tolist()
 
 
-def _is_axis(value: Any) -> bool:
+def _is_axis(value: object) -> bool:
     return isinstance(value, list | range) or (isinstance(value, np.ndarray) and value.ndim == 1)
 
 
 def _cases(
-    settings: dict[str, Any], seeds: int | Sequence[int] | None, base_seed: int
+    settings: dict[str, object], seeds: int | Sequence[int] | None, base_seed: int
 ) -> list[dict[str, Any]]:
     axes: dict[str, Any] = {key: value if _is_axis(value) else [value] for key, value in settings.items()}
     if seeds is not None:

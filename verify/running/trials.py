@@ -197,8 +197,8 @@ def _rows(trial: Trial, case: Case, extra: Mapping[str, Path | None]) -> Rows:
     except Exception as error:
         error.add_note(f"In the trial with {', '.join(f'{key}={value!r}' for key, value in case.items())}.")
         raise
-    rows = result if isinstance(result, list) else [result]
-    rows = [row if isinstance(row, Mapping) else {"value": row} for row in rows]
+    listed = result if isinstance(result, list) else [result]
+    rows = [row if isinstance(row, Mapping) else {"value": row} for row in listed]
     return [{str(key): _output(key, value, case) for key, value in row.items()} for row in rows]
 
 

@@ -230,7 +230,9 @@ class BoundCheck:
         For the level of a claim of high probability, a row for each setting, with the measured quantile.
         """
         if quantiles := self._quantiles():
-            return Table("rate", list(quantiles[0]), [list(map(_whole, row.values())) for row in quantiles])
+            return Table(
+                "rate", list(quantiles[0]), [list(map(_as_count, row.values())) for row in quantiles]
+            )
         rows: list[list[Cell]] = []
         for series, verdict in zip(self.series, self._verdicts, strict=True):
             name = f"{self.y}, {series.line.where}" if series.line.where else self.y
@@ -269,13 +271,9 @@ class BoundCheck:
         for number, panel in enumerate(panels, start=1):
             ax = canvas.add_subplot(-(-len(panels) // 2), min(len(panels), 2), number)
             for place, series in enumerate(panel):
-                claim = (
-                    None
-                    if not self.is_claimed
-                    else self._claim_label(panel)
-                    if place == len(panel) - 1
-                    else ""
-                )
+                claim = None
+                if self.is_claimed:  # Each series has the claim's line, and only the last has its label.
+                    claim = self._claim_label(panel) if place == len(panel) - 1 else ""
                 series.draw(ax, _label(series) if place < MOST_NAMED else "", claim, len(panel) == 1)
             y = self.y if self.question.delta is None else f"quantile of {self.y}"
             plots.loglog(ax, plots.literal(self.columns[panel[0].line.limit.symbol]), plots.literal(y))
@@ -303,7 +301,7 @@ def _local_orders(series: Series) -> Sequence[tuple[float, float]]:
     return series.fit.local if series.question.deterministic else ()
 
 
-def _whole(value: object) -> object:
+def _as_count(value: object) -> object:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 

@@ -68,7 +68,7 @@ class Question:
                 f"To follow this quantile takes {needed:,} trials of each case; five times that is better."
             )
             return Verdict("inconclusive", reason)
-        trends = self._telling(self.trends(runs))
+        trends = self._without_clipped(self.trends(runs))
         verdict = self.verdict_on(trends)
         followed = {trend.line.runs.where(runs.by) for trend in trends}
         for problem in runs.groups(runs.by) if runs.by and verdict == "holds" else ():
@@ -94,7 +94,7 @@ class Question:
         factor = np.log(np.e + size) ** (-HIDDEN_LOGARITHMS if self.lower else HIDDEN_LOGARITHMS)
         return replace(trend, shapes=[replace(shape, scale=shape.scale * factor) for shape in trend.shapes])
 
-    def _telling(self, trends: Sequence[Trend]) -> list[Trend]:
+    def _without_clipped(self, trends: Sequence[Trend]) -> list[Trend]:
         """Without the lines that lie at a clip, where another follows the same constant and symbol."""
 
         def subject(trend: Trend) -> tuple[str, str]:

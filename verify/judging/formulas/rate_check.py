@@ -47,7 +47,7 @@ class RateCheck:
     deterministic: bool = False
     x_label: str = "size"
     y_label: str = "error"
-    _whole: BoundCheck | None = None
+    _formula_check: BoundCheck | None = None
 
     @classmethod
     def against(
@@ -68,7 +68,7 @@ class RateCheck:
         bare = cls(sizes, errors, None, 0, deterministic, size, y_label)
         whole = bare._held_against(claim)
         (series,) = whole.series
-        return replace(bare, exponent=series.exponent, log_power=series.log_power, _whole=whole)
+        return replace(bare, exponent=series.exponent, log_power=series.log_power, _formula_check=whole)
 
     def _held_against(self, claim: bounds.Bound | str | None, level: bool | None = None) -> BoundCheck:
         size, error, seed = in_rows(self.sizes, self.errors)
@@ -81,8 +81,8 @@ class RateCheck:
 
     @cached_property
     def _check(self) -> BoundCheck:
-        if self._whole is not None:
-            return self._whole
+        if self._formula_check is not None:
+            return self._formula_check
         name = self.x_label if self.x_label.isidentifier() else "size"
         size = sp.Symbol(name, positive=True)
         logarithm = sp.log(1 / size if self.fit.shrinks else size)
@@ -99,8 +99,8 @@ class RateCheck:
     @property
     def verdict(self) -> Verdict | None:
         """The verdict on the claim, or None without one."""
-        if self._whole is not None:
-            return self._whole.verdict
+        if self._formula_check is not None:
+            return self._formula_check.verdict
         return None if self.exponent is None else self.fit.verdict(self.exponent)
 
     def to_dict(self) -> dict[str, object]:

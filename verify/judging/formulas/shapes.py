@@ -77,7 +77,7 @@ def shapes(
     floor = runs.values_of(explicit) if explicit.expr != 0 else 0.0
     if inner and not scaled.staged:
         has_factor = scaled.expr + explicit.expr != bound.expr
-        return _inside(scaled, inner, has_factor, runs, floor)
+        return _shapes_of_inner_constants(scaled, inner, has_factor, runs, floor)
 
     scaled = scaled.subs(**{symbol.name: 1 for symbol in inner})
     scales = [runs.values_of(scaled)]
@@ -150,7 +150,7 @@ def _leading_values(leading: Bound, runs: Runs, limit: Limit) -> Array:
         return np.full_like(sizes, np.nan)
 
 
-def _inside(
+def _shapes_of_inner_constants(
     scaled: Bound, inner: Sequence[sp.Symbol], has_factor: bool, runs: Runs, floor: Array | float
 ) -> list[Shape]:
     """For constants that are no factors, as in exp(-c n): all move together, each the way that loosens."""

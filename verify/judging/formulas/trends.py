@@ -69,18 +69,18 @@ def lines(runs: Runs, limits: Sequence[Limit], fewest: int) -> Iterator[Line]:
         if left := [limit for limit in many if limit.symbol not in covered]:
             moving = [limit for limit in limits if limit.symbol in problem.varying]
             for rest in problem.positive([limit.symbol for limit in moving]).groups([], FEWEST_SIZES):
-                yield from _tangled(rest, left, moving)
+                yield from _paths_and_clouds(rest, left, moving)
 
 
-def _tangled(runs: Runs, left: Sequence[Limit], limits: Sequence[Limit]) -> Iterator[Line]:
+def _paths_and_clouds(runs: Runs, left: Sequence[Limit], limits: Sequence[Limit]) -> Iterator[Line]:
     """Lines for the symbols that never vary alone."""
     logs = {limit: np.log(limit.size(runs.settings[limit.symbol])) for limit in limits}
     widest = max(left, key=lambda limit: np.ptp(logs[limit]))
     steps = np.diff(np.column_stack(list(logs.values()))[np.argsort(logs[widest])], axis=0)
     where = runs.where(runs.by)
-    if ((steps >= 0).all(axis=0) | (steps <= 0).all(axis=0)).all() and len(np.unique(logs[widest])) == len(
-        steps
-    ) + 1:
+    move_together = ((steps >= 0).all(axis=0) | (steps <= 0).all(axis=0)).all()
+    never_repeats = len(np.unique(logs[widest])) == len(logs[widest])
+    if move_together and never_repeats:
         yield Line(widest, runs, where, along=[limit for limit in limits if limit != widest])
     elif np.linalg.matrix_rank(steps, 1e-6) == len(limits):
         for limit in left:
@@ -88,8 +88,8 @@ def _tangled(runs: Runs, left: Sequence[Limit], limits: Sequence[Limit]) -> Iter
 
 
 @dataclass(frozen=True, eq=False)
-class _Reading:
-    """A line held against one shape. It is `settled` where there is no slope to fit."""
+class _ShapeFit:
+    """A line held against one shape."""
 
     trend: Trend
     shape: Shape
@@ -201,7 +201,7 @@ class Trend:
     @property
     def fit(self) -> RateFit:
         """The slope of the needed constant against the size. It is 0 where the rate is attained."""
-        return self.reading.fit
+        return self.kindest.fit
 
     @property
     def reach(self) -> float:
@@ -214,41 +214,41 @@ class Trend:
         return self.fit.problem == AT_THE_CLIP
 
     @cached_property
-    def _readings(self) -> list[_Reading]:
-        return [_Reading(self, shape) for shape in self.shapes]
+    def _shape_fits(self) -> list[_ShapeFit]:
+        return [_ShapeFit(self, shape) for shape in self.shapes]
 
     @cached_property
-    def reading(self) -> _Reading:
+    def kindest(self) -> _ShapeFit:
         """The shape that is kindest to the statement; among equals, the first."""
-        return min(self._readings, key=lambda reading: _rank(reading.verdict()))
+        return min(self._shape_fits, key=lambda shape_fit: _rank(shape_fit.verdict()))
 
     def verdict(self, sharpened: str = "", by: float = 0) -> Verdict:
         """The verdict on this line, once the power of one symbol is sharpened."""
         moving = [limit for limit in self.line.along if limit.symbol == sharpened]
         if sharpened == self.symbol:
-            verdicts = [reading.verdict(by) for reading in self._readings]
+            verdicts = [shape_fit.verdict(by) for shape_fit in self._shape_fits]
         elif moving:
             size = self.line.size(moving[0])
             factor = (size / size.max()) ** (-by if self.lower else by)
-            verdicts = [_Reading(self, shape, factor).verdict() for shape in self.shapes]
+            verdicts = [_ShapeFit(self, shape, factor).verdict() for shape in self.shapes]
         else:
-            return self.reading.verdict()
+            return self.kindest.verdict()
         return min(verdicts, key=_rank)
 
     def sentence(self, text: str, is_only: bool) -> str:
         """A reason that starts with the slope, led by what it is the slope of, and in what."""
-        if is_only and not self.reading.subject and self.line.limit.towards != "one":
+        if is_only and not self.kindest.subject and self.line.limit.towards != "one":
             return text[0].upper() + text[1:]
         size = f"1/(1 - {self.symbol})" if self.line.limit.towards == "one" else self.symbol
         is_slope = text.lower().startswith("slope")
-        subject = f"{self.reading.subject} has " if is_slope and self.reading.subject else ""
+        subject = f"{self.kindest.subject} has " if is_slope and self.kindest.subject else ""
         return f"In {size}{f' at {self.where}' if self.where else ''}, {subject}{text[0].lower()}{text[1:]}"
 
     @property
     def is_flat(self) -> bool:
         """Whether the shape does not move at the end of the line, so that there is no rate to attain."""
         line = self.line
-        size, scale = line.limit.size(line.runs.settings[self.symbol]), self.reading.shape.scale
+        size, scale = line.limit.size(line.runs.settings[self.symbol]), self.kindest.shape.scale
         later = (size >= np.median(size)) & np.isfinite(scale)
         return bool(later.any() and np.ptp(scale[later]) <= 0.01 * scale[later].max())
 
@@ -316,7 +316,7 @@ class Trends:
         else:
             outcome = "the formula is flat, and so are the errors"
         parts = [
-            trend.sentence(trend.reading.shown[0].beside(trend.reading.shown[1]), len(self.trends) == 1)
+            trend.sentence(trend.kindest.shown[0].beside(trend.kindest.shown[1]), len(self.trends) == 1)
             for _, trend in sorted(closest.items())
         ]
         found = "; ".join([parts[0], *(part[0].lower() + part[1:] for part in parts[1:])])

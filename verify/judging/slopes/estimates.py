@@ -136,7 +136,7 @@ def labels(values: Array | Labels) -> Labels:
     """The rank of each value among the distinct ones."""
     if values.dtype == np.intp and values.size and 0 <= values.min() <= values.max() < 4 * len(values):
         # Small whole numbers are counted, which is several times faster than sorting them.
-        return (np.cumsum(np.bincount(values) > 0) - 1)[values]
+        return (np.cumsum(np.bincount(values) > 0) - 1)[np.asarray(values, np.intp)]
     return np.unique(values, return_inverse=True)[1]
 
 
