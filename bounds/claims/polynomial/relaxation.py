@@ -8,6 +8,7 @@ there is no such point.
 
 import math
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import reduce
 from operator import add, mul
 from typing import NamedTuple
@@ -336,9 +337,13 @@ def prime_powers(number: fmpq) -> list[tuple[int, int]]:
 
 def enclosure(constant: sp.Expr, bits: int = 30) -> tuple[fmpq, fmpq]:
     """Two short fractions between which a constant lies."""
-    with arithmetic.precision(128):
-        ball = balls.value(constant, {})
-    if isinstance(ball, fmpq):
-        return ball, ball
-    with arithmetic.precision(bits):
-        return balls.fraction(ball.lower()), balls.fraction(ball.upper())
+    # The higher precision is for the logarithm of a difference whose terms nearly cancel.
+    for working_bits in (128, 4096):
+        with suppress(balls.NoValue):
+            with arithmetic.precision(working_bits):
+                ball = balls.value(constant, {})
+            if isinstance(ball, fmpq):
+                return ball, ball
+            with arithmetic.precision(bits):
+                return balls.fraction(ball.lower()), balls.fraction(ball.upper())
+    raise Unsupported("a constant in it cannot be worked out")

@@ -1,8 +1,15 @@
 """Each half of the checker alone, on near misses. Each pair is a true claim and a false one beside it."""
 
 import pytest
+import sympy as sp
 
 from bounds.claims.alone import proved_alone, refuted_alone
+from bounds.claims.basis.budget import Budget
+from bounds.claims.basis.facts import below
+from bounds.claims.basis.setting import Setting
+from bounds.claims.basis.terms import Total
+from bounds.claims.exact.search import Prover
+from bounds.claims.exact.sums import closed_form
 from bounds.claims.reading import questions
 
 # A claim with a gap, what makes it true, what makes it false, hypotheses, integers.
@@ -26,6 +33,14 @@ PAIRS = [
     ("1 <~ log({}/delta)", "2", "1", ["delta < 1"], ""),
     ("({} x)^d <~ x^d", "0.5", "2", [], ""),
     ("log(n) d^({}) <~~ sqrt(d)", "1/2", "2/3", ["n >= 1", "d >= 1"], ""),
+    ("2 a b {} a^2 + b^2", "<=", "<", [], ""),
+    ("floor(x) {} x", "<=", "<", [], ""),
+]
+# A claim, a hypothesis with which it is true, and a weaker one with which it is false at the point given.
+SIDE_CONDITIONS = [
+    ("sum(binomial(n, k), k, 0, d) <= (e n/d)^d", "d <= n", "d >= 1"),  # n = 1, d = 3
+    ("1/(1 - x) >= 1", "x < 1", "x != 1"),  # x = 2, beyond the pole
+    ("1/(1 - x) + exp(x) >= 2", "x < 1", "x != 1"),  # x = 1.1
 ]
 
 
@@ -39,3 +54,23 @@ def test_the_prover_proves_only_the_true_one(claim, true, false, assume, integer
 def test_the_refuter_refutes_only_the_false_one(claim, true, false, assume, integers):
     assert refuted_alone(questions(claim.format(false), assume, integers)[0], 500)
     assert not refuted_alone(questions(claim.format(true), assume, integers)[0], 150)
+
+
+@pytest.mark.parametrize(("claim", "enough", "too_weak"), SIDE_CONDITIONS)
+def test_the_prover_needs_the_side_condition(claim, enough, too_weak):
+    assert proved_alone(questions(claim, enough)[0], 2000)
+    assert not proved_alone(questions(claim, too_weak)[0], 400)
+
+
+def test_a_gap_too_small_for_the_first_precision_is_not_taken_for_zero():
+    # exp(u) exceeds 1 + u by about u^2/2, which is 5e-61.
+    assert proved_alone(questions("exp(10^-30) >= 1 + 10^-30")[0], 150)
+    assert not proved_alone(questions("exp(10^-30) <= 1 + 10^-30")[0], 150)
+
+
+def test_a_geometric_sum_has_a_closed_form_only_where_its_ratio_is_not_1():
+    g, (t, T) = sp.Symbol("g", positive=True), sp.symbols("t T", positive=True, integer=True)
+    total, holds = Total(g**t, t, sp.S.One, T), Prover(Budget()).holds
+
+    assert closed_form(Setting(()), total, holds) is None
+    assert closed_form(Setting((below(1, g),)), total, holds).subs({g: 2, T: 3}) == 2 + 4 + 8
