@@ -9,5 +9,7 @@ counts against a verdict:
 - A proof uses a relation only if known words introduce it as given, and the answer names it. A proof takes a
   symbol as positive only if no unread sentence introduces it, or else the answer says so.
 
-A word that is missing from the lists in `prose` therefore costs a verdict, and does not make a wrong one.
+A word that is missing from the plain words in `prose` therefore costs a verdict, and does not make a wrong
+one. Two things can still mislead: a condition that stands far from the step and names none of its symbols,
+and a hypothesis that is withdrawn in words that are not known.
 """

@@ -126,10 +126,13 @@ class Paper:
 
     def parts(self) -> Iterator[Sentence | Chain | Directive | Edge]:
         """What matters to a checker, in the order of the text. A sentence comes after its chains."""
-        pieces = list(_MATHS.finditer(self.text))
+        body = max(self.text.find(r"\begin{document}"), 0)  # Of the preamble, only comments count.
+        pieces = [
+            found for found in _MATHS.finditer(self.text) if found.start() >= body or found["directive"]
+        ]
         if sum(found.lastgroup in _DISPLAYED for found in pieces) > MOST_DISPLAYS:
             raise ValueError(f"A paper may have {MOST_DISPLAYS:,} displays at most. Check it in parts.")
-        draft, position = _Draft(0), 0
+        draft, position = _Draft(), body
         for found in [*pieces, None]:
             end = len(self.text) if found is None else found.start()
             for start, prose, is_last in self._stretches(position, end):
@@ -141,12 +144,10 @@ class Paper:
                     yield from draft.finished()
             if found is None:
                 break
-            position = found.end()
+            position = max(found.end(), body)
             if found["directive"]:
                 yield self.directives[int(found["directive"])]
             elif found["block"] or found["section"]:
-                if found["block"] == "document":
-                    draft = _Draft(draft.number)  # The preamble is no prose.
                 yield from draft.finished()
                 yield Edge(found["block"] or "section", found["edge"] != "end")
                 if found["section"] and (title := _HEADING.match(self.text, position)):
@@ -200,8 +201,8 @@ class Paper:
 class _Draft:
     """The sentence that is being read."""
 
-    def __init__(self, number: int) -> None:
-        self.number = number
+    def __init__(self) -> None:
+        self.number = 0
         self.words = self.text = ""
         self.asides: list[str] = []
         self.place: Place | None = None

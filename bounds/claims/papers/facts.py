@@ -84,6 +84,13 @@ class Fact:
         return len(self.letters - {"e"}) <= 1 or (self.link.left.is_Atom and self.link.right.is_Atom)
 
     @property
+    def is_a_lower_bound(self) -> bool:
+        """Whether it puts a symbol above a number."""
+        if self.link is None or len(self.letters) != 1 or self.link.sign in ("==", "!="):
+            return False
+        return (self.link.left if ">" in self.link.sign else self.link.right).is_Symbol
+
+    @property
     def is_a_range(self) -> bool:
         """Whether it says only where one symbol lies, as x <= 1 does."""
         if self.link is None:
@@ -104,6 +111,7 @@ def facts_in(text: str, place: Place, stand_ins: StandIns) -> list[Fact]:
         return unread
     found: list[Fact] = []
     sharing: list[Tokens] = []
+    is_half_open = False
     for condition in _conditions(items):
         sides, signs = split(condition, *SIGNS)
         if not signs:
@@ -112,6 +120,9 @@ def facts_in(text: str, place: Place, stand_ins: StandIns) -> list[Fact]:
         chain = Chain(text, sides, signs, [place] * len(signs), [], False)
         for number in range(len(signs)):
             found += stated_facts(chain, number, stand_ins)
+        # In 0 < a, b < 1 both ends may be meant for both symbols.
+        found += unread if is_half_open and _lone_name(sides[0], text) else []
+        is_half_open = bool(_lone_name(sides[-1], text)) and not _lone_name(sides[0], text)
         for name in sharing:
             shared = replace(chain, sides=[name, *sides[1:]])
             is_shared = _lone_name(name, text) and _lone_name(sides[0], text)
@@ -151,10 +162,11 @@ def _conditions(items: Tokens) -> list[Tokens]:
 
 
 def signed_letters(link: Link) -> frozenset[str]:
-    """The symbols that are not meant to be positive, as x > -1, x < 0 and |x| show. |S| is a set's size."""
+    """The symbols that are not meant to be positive, as x > -1, x >= 0 and |x| show. |S| is a set's size."""
     small, large = (link.right, link.left) if ">" in link.sign else (link.left, link.right)
     is_below_zero = small.is_Symbol and large.is_Rational and large <= 0
-    is_above_a_negative = large.is_Symbol and small.could_extract_minus_sign()
+    reaches_zero = small == 0 and link.sign in ("<=", ">=")
+    is_above_a_negative = large.is_Symbol and (small.could_extract_minus_sign() or reaches_zero)
     compared = [small] if is_below_zero else [large] if is_above_a_negative else []
     return letters(*compared) | letters_in_bars(link)
 

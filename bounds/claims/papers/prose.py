@@ -28,7 +28,7 @@ _PLAIN_PHRASES = re.compile(
 _EQUATES = re.compile(r"\bM (is|are|be|to)( the| an?)? M\b")
 # A heading, a label or a closing phrase names a result without resting on it.
 _NAMING = re.compile(
-    r"(?i)^\s*\[[^\]]*\]|\\label\{[^}]*\}"
+    r"(?i)^\s*\[proof of [^\]]*\]|\\label\{[^}]*\}"
     r"|\b(prov|complet|conclud|finish|establish)\w+ (the proof of )?(the|our|this) "
     r"(lemma|theorem|proposition|corollary|claim|result|proof)"
 )
@@ -45,17 +45,23 @@ _TRIGGERS = re.compile(rf"(?i)\b(?:(?P<supposes>{_SUPPOSES})|{_CONCLUDES})\b")
 _IN_A_STATEMENT = re.compile(
     rf"(?i)\b(?:(?P<supposes>{_SUPPOSES}|for|with|given|fix|under|consider)|{_CONCLUDES})\b"
 )
-_INTRODUCES = re.compile(
+_GRANTS = re.compile(
     r"(?i)\b(suppose|assum(e|ing|ption)|let(ting)?|set(ting)?|defin\w+|denot\w+|writ(e|ing)|choos\w+|choice"
-    r"|tak(e|ing)|pick|put|fix|consider|given|for|with|where|here|such that|satisf\w+|if|when(ever)?|provided"
-    rf"|since|as|because|by|us(e[ds]?|ing)|recall\w*|not(e|ing)|observe|throughout|case|{_CONCLUDES})\b"
+    r"|tak(e|ing)|pick|put|fix|consider|since|because|recall\w*|throughout)\b"
+)
+# These grant a relation beyond its sentence only among plain words: "the arms with M are few" does not.
+_MAY_GRANT = re.compile(
+    r"(?i)\b(given|for|with|where|here|such that|satisf\w+|if|when(ever)?|provided|as|by|us(e[ds]?|ing)"
+    rf"|not(e|ing)|observe|case|{_CONCLUDES})\b"
 )
 _HEDGES = re.compile(
     r"(?i)\b(not|no|never|nor|cannot|unless|except|either|or|whether|would|could|might|may|fails?|false|wrong"
     r"|without(?! loss)|example|instance|say|probability|they|et al|prior|previous|usual\w*|typical\w*|often"
     r"|sometimes|only if)\b|n't|\\cite|e\.g\."
 )
-_CONDITIONAL = re.compile(r"(?i)\b(if|when(ever)?|provided|case)\b(?!.*\b(let|assume|suppose|set|fix)\b)")
+_CONDITIONAL = re.compile(
+    r"(?i)\b(if|when(ever)?|provided|case|contradiction)\b(?!.*\b(let|assume|suppose|set|fix)\b)"
+)
 _TURNS = re.compile(
     r"(?i)\b(otherwise|opposite|contrary|conversely|instead|in general|drop|remove|no longer"
     r"|(other|remaining|second|third|last|general|next) case|case \W?(\d|i+\b)|(now|next),? (suppose|assume))"
@@ -130,10 +136,12 @@ def role(lead: str, afterword: str, *, is_in_a_statement: bool, is_a_value: bool
         return Role.CLAIMED
     if is_a_value and not _CHOICE.search(lead):
         return Role.CASE
+    is_granted = is_set_off or _GRANTS.search(lead)
     is_one_of_two = re.match(r",? ?or\b", afterword)
-    if _HEDGES.search(lead) or is_one_of_two or not (is_set_off or _INTRODUCES.search(lead)):
+    if _HEDGES.search(lead) or is_one_of_two or not (is_granted or _MAY_GRANT.search(lead)):
         return Role.UNSURE
-    if _CONDITIONAL.search(lead) and not is_in_a_statement:
+    is_local = _CONDITIONAL.search(lead) or not (is_granted or is_plain(f"{lead} M {afterword}"))
+    if is_local and not is_in_a_statement:
         return Role.CONDITIONAL
     return Role.CHOSEN if is_a_value else Role.GIVEN
 

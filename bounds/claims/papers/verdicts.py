@@ -121,26 +121,28 @@ class _Step:
         return "~" in self.link.sign or self.link.left.has(BigO, SoftO) or self.link.right.has(BigO, SoftO)
 
     @cached_property
-    def ranged(self) -> frozenset[str]:
-        """The symbols that are compared with a number, so that they are numbers of known sign."""
-        facts = (*self.given, *self.known.near)
-        return frozenset().union(*(fact.letters for fact in facts if len(fact.letters) == 1))
-
-    @cached_property
     def arrays(self) -> frozenset[str]:
         """The letters that are vectors or matrices, for which the algebra of numbers does not hold."""
-        declared = frozenset().union(*(fact.arrays for fact in self.known.near)) - self.ranged
+        declared = frozenset().union(*(fact.arrays for fact in self.known.near))
+        # A letter that is compared with a number has been used again, for a number.
+        declared = declared.difference(*(fact.letters for fact in self.known.near if len(fact.letters) == 1))
         bold = frozenset(filter(self.stand_ins.is_bold, self.opaque))
         return self.names & declared | (bold if len(bold) > 1 else frozenset())
 
     @cached_property
-    def maybe_signed(self) -> dict[str, Sentence]:
-        """The symbols that only an unread sentence introduces, so that they need not be positive."""
-        doubtful = self.names - self.opaque - self.real - self.whole - self.ranged - _POSITIVE
-        doubtful -= _under_a_root(self.link)
-        return {
-            name: sentence for fact, sentence in self.known.unread[::-1] for name in fact.named & doubtful
-        }
+    def maybe_signed(self) -> dict[str, str]:
+        """The symbols that need not be positive, each with the definition or sentence that introduces it."""
+        stated = (*self.given, *self.known.near)
+        doubtful = self.names - self.opaque - self.real - self.whole - _POSITIVE - _under_a_root(self.link)
+        doubtful = doubtful.difference(*(fact.letters for fact in stated if fact.is_a_lower_bound))
+        found: dict[str, str] = {}
+        for fact, sentence in self.known.unread:
+            for name in (fact.letters if len(fact.letters) == 1 else fact.named) & doubtful:
+                found.setdefault(name, _quoted(sentence))
+        for fact in self.known.near:
+            if fact.defined in doubtful:
+                found.setdefault(fact.defined, _cited([fact]))
+        return found
 
     def spelt(self, names: Set[str]) -> str:
         found = free_symbols(sp.Tuple(self.link.left, self.link.right))
@@ -158,12 +160,14 @@ class _Step:
         if self.has_constant:
             proof = self.ask(facts, extras=True)
         reason = proof.reason + (f" It uses {_cited(facts)}." if facts else "")
-        if self.maybe_signed and not (for_any_sign := self.ask(facts, real=set(self.maybe_signed))):
-            names = self.spelt(set(self.maybe_signed))
-            if for_any_sign.status == Status.REFUTED:
-                sentence = _quoted(next(iter(self.maybe_signed.values())))
-                return not_checked(f"It holds for positive {names}, but {sentence} was not understood.")
-            reason += f" It takes {names} to be positive."
+        signed = set(self.maybe_signed)
+        if signed and not self.ask(facts, real=signed):
+            if self.ask(_relevant(self.known.near, self.names), real=signed).status == Status.REFUTED:
+                source = next(iter(self.maybe_signed.values()))
+                return not_checked(
+                    f"It holds for positive {self.spelt(signed)}, which {source} may not give."
+                )
+            reason += f" It takes {self.spelt(signed)} to be positive."
         return replace(proof, reason=reason)
 
     def fails_everywhere(self, stated: list[Fact]) -> bool:
@@ -268,6 +272,11 @@ class _Step:
             return f"it may need a fact about {self.spelt(unexplained)}, which only one side holds"
         if _has_a_sequence(self.link):
             return "it may rest on how the terms of a sequence are related"
+        if len(stated) == MOST_FACTS:
+            return f"only the nearest {MOST_FACTS} of the relations that the paper states were used"
+        kin = (fact for fact in self.known.near if fact.link and _differ_in_index(fact.link, self.link))
+        if fact := next(kin, None):
+            return f"{_cited([fact])} may be meant for every index"
         stems = prose.stems(self.link.text).union(*(fact.stems for fact in stated))
         naming = (sentence for fact, sentence in self.known.unread if fact.stems & stems)
         if sentence := next(naming, None) or next(iter(self.known.unplain), None):
@@ -297,6 +306,15 @@ def _under_a_root(link: Link) -> frozenset[str]:
         elif part.is_Pow and part.exp == -1:
             pending.append(part.base)
     return letters(*found)
+
+
+def _differ_in_index(stated: Link, step: Link) -> bool:
+    """Whether the one speaks of x_i, and the other of an x_j that the first does not."""
+    first, second = (
+        {found.name for found in free_symbols(sp.Tuple(link.left, link.right)) if "_" in found.name}
+        for link in (stated, step)
+    )
+    return bool({name.split("_")[0] for name in first} & {name.split("_")[0] for name in second - first})
 
 
 def _has_a_sequence(link: Link) -> bool:

@@ -88,6 +88,8 @@ def test_a_step_that_may_be_right_is_not_checked(check, text):
         r"\begin{align} d/n &\le \sqrt{d/n} && \text{(as $d \le n$)} \end{align}",
         r"\[ x^2 \le x, \quad \forall x \in [0, 1] \]",
         r"\[ x^2 \le x \quad \text{for all } 0 \le x \le 1. \]",
+        r"Let $x \ge 0$. Then \[ x \le 2x. \]",
+        r"Let $p < 1$ and $q = 1 - p$. Then \[ q \le 2q. \]",
         r"Let $a, b \ge 1$. Then \[ a + b \le 2ab. \]",
         r"For $t = 1, \dots, T$, \[ t^2 \le tT. \]",
         r"\begin{lemma} Let $x < 1$. \end{lemma} \begin{proof} \[ x^2 \le x \] \end{proof}",
@@ -133,6 +135,9 @@ def test_a_slip_is_refuted(check, text, options):
 @pytest.mark.parametrize(
     "text",
     [
+        r"Let $x_i \le 1$ for all $i$. Then \[ x_j^2 \le x_j. \]",
+        r"Let $0 < a, b < 1$. Then \[ a^2 + b^2 \le a + b. \]",
+        r"\begin{lemma}[Small rewards] Let $r > 0$. \end{lemma} \begin{proof} \[ r^2 \le r \] \end{proof}",
         r"Let $q$ be a probability. Then \[ q^2 \le q. \]",
         r"We work in the overparametrised regime. Then \[ n/d \le \sqrt{n/d}. \]",
         r"Here $x$ never goes past one. Thus \[ x^2 \le x. \]",
@@ -165,6 +170,11 @@ def test_a_counterexample_that_unread_words_may_exclude_makes_a_step_suspect(che
 @pytest.mark.parametrize(
     "text",
     [
+        r"Let $y = u - v$. Then \[ y \le 2y. \]",
+        r"Let $y \le 1$ be the label. Then \[ y \le 2y. \]",
+        r"Let $y \ge 0$. Then \[ y < 2y. \]",
+        r"Suppose for contradiction that $x \le 1$. This is absurd. Then \[ x^2 \le x. \]",
+        r"The indices with $x \le 1$ are few. Then \[ x^2 \le x. \]",
         r"Let $X$ be a standard Gaussian. Then \[ X \le 2X. \]",
         r"Let $\xi$ be Rademacher. Then \[ \xi \le 2\xi. \]",
         r"Let $A, B \in \mathbb{R}^{d \times d}$. Then \[ AB = BA. \]",

@@ -8,6 +8,7 @@ from bounds.claims.basis.budget import Budget
 from bounds.claims.basis.facts import below
 from bounds.claims.basis.setting import Setting
 from bounds.claims.basis.terms import Total
+from bounds.claims.exact.monotone import by_monotonicity
 from bounds.claims.exact.search import Prover
 from bounds.claims.exact.sums import closed_form
 from bounds.claims.reading import questions
@@ -40,7 +41,6 @@ PAIRS = [
 SIDE_CONDITIONS = [
     ("sum(binomial(n, k), k, 0, d) <= (e n/d)^d", "d <= n", "d >= 1"),  # n = 1, d = 3
     ("1/(1 - x) >= 1", "x < 1", "x != 1"),  # x = 2, beyond the pole
-    ("1/(1 - x) + exp(x) >= 2", "x < 1", "x != 1"),  # x = 1.1
 ]
 
 
@@ -74,3 +74,14 @@ def test_a_geometric_sum_has_a_closed_form_only_where_its_ratio_is_not_1():
 
     assert closed_form(Setting(()), total, holds) is None
     assert closed_form(Setting((below(1, g),)), total, holds).subs({g: 2, T: 3}) == 2 + 4 + 8
+
+
+@pytest.mark.parametrize(("assume", "is_valid"), [("x < 1", True), ("x != 1", False)])
+def test_the_sign_of_a_derivative_says_nothing_across_a_pole(assume, is_valid):
+    # 1/(1 - x) is 1 at x = 0 and rises wherever it has a value, yet it is -1 at x = 2.
+    (question,) = questions("1/(1 - x) >= 1", assume)
+    holds = Prover(Budget()).holds
+
+    reductions = by_monotonicity(Setting(question.facts).sampled(*question.symbols), question.goal)
+
+    assert any(all(holds(*side) for side in reduction.sides) for reduction in reductions) == is_valid
