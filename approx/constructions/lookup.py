@@ -41,8 +41,12 @@ def invisible_ramp(mesh: Mesh, log2_wanted: float) -> float:
 def cell_constants(mesh: Mesh, ramp: float, values: Array) -> list[Layer]:
     """Four hidden layers and an output that is `values[j]` on cell j."""
     builder = Builder(len(mesh.splits))
-    in_cell = _find_cell(builder, mesh, _Steps(builder, mesh, ramp))
-    return builder.layers(in_cell.mapped(values[None, :]))
+    return builder.layers(cell_indicators(builder, mesh, ramp).mapped(values[None, :]))
+
+
+def cell_indicators(builder: Builder, mesh: Mesh, ramp: float) -> AffineVector:
+    """A unit of layer 4 for each cell: 1 on it, and 0 off it and its ramps. They sum to at most 1."""
+    return _find_cell(builder, mesh, _Steps(builder, mesh, ramp))
 
 
 def cell_table(builder: Builder, mesh: Mesh, ramp: float, table: Array, axes: Sequence[int]) -> Lookup:

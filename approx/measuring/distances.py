@@ -53,9 +53,10 @@ class Distance:
     - Points where a formula has no real value are outside the claim. One that is met is refused.
     - A formula with a function that `fit` does not know counts as a callable. So does a grid of more than
       4,096 cubes or 64 different pieces.
-    - Along a thin oblique strip of a formula the value is good to a few percent, and the upper end stays wide.
+    - Along a thin oblique strip of a formula the value is good to a few percent, but the upper end is wide.
     - A steep network with too many linear pieces to trace has an infinite upper end. A large one is
-      searched for spikes only in part, and a spike that is a difference of units that fire widely can be missed.
+      searched for spikes only in part, and a spike that is a difference of units that fire widely can be
+      missed.
 
     Attributes:
         value: The estimate.

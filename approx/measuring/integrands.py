@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.special import logsumexp
 
 from approx.measuring.axes import Axis, place
-from approx.measuring.batches import network_values
+from approx.measuring.batches import BatchedNetwork
 from approx.networks.feedforward import FeedForward
 from approx.networks.layer import Array, Indices, Layer, real_array
 from approx.targets.target import Target, point_name
@@ -48,14 +48,15 @@ class PointGaps:
 
     def __init__(self, model: Model, target: Target, axes: list[Axis]) -> None:
         self.model, self.target, self.axes, self.spent = model, target, axes, 0.0
+        self._network = BatchedNetwork(model) if isinstance(model, FeedForward) else None
 
     def values(self, intervals: Indices, fractions: Array) -> tuple[Array, Array]:
         """The target and the model at these points."""
         anchor, offset, x = place(self.axes, intervals, fractions)
         self.spent += len(x) / MAX_POINTS
         truth = self.target.evaluate(x)
-        if isinstance(self.model, FeedForward):
-            return truth, _checked(network_values(self.model, anchor, offset), x)
+        if self._network:
+            return truth, _checked(self._network(anchor, offset), x)
         return truth, model_values(self.model, x)
 
     def __call__(self, intervals: Indices, fractions: Array, p: float) -> Array:

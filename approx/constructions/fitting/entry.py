@@ -43,8 +43,8 @@ def fit(
 
     A grid of constants loses its smallest cubes while `tol` allows. For smooth pieces, a search keeps the
     look-up of Theorem 3's network, and chooses the cells, the monomials and the accuracy of each product. Up
-    to 64 cubes with formulas are also compiled one by one. A jump or a pole inside a cube is refused. So is a
-    jump across a face in the sup norm, where each axis with several cells triples the size.
+    to 64 cubes with formulas are also compiled one by one, with a proof. A jump or a pole inside a cube is
+    refused. So is a jump across a face in the sup norm, where each axis with several cells triples the size.
 
     Args:
         target: A sympy formula or a list of them, a grid, a `TableTarget`, another `Target`, or a callable on
@@ -111,7 +111,7 @@ def _of_grid(target: GridTarget, tol: float, p: float, dtype: str) -> Constructi
     is_one_formula = bool(found) and found[0].ramp is None and target.dimension > 1
     if not (found and (p == math.inf or dtype != "float64" or is_one_formula)):
         try:
-            found.append(fit_grid(target, tol, p))
+            found.append(fit_grid(target, tol, p, rival=found[0] if found else None))
         except ValueError:
             if not found:
                 raise

@@ -22,15 +22,20 @@ from approx.targets.piecewise import GridTarget, PiecewiseConstant
 ATTEMPTS = 12
 ROUNDING_FLOOR = 1e-13
 CLOSE_ENOUGH = 0.95
+HOPELESS = 1.5
+"""Correcting the budget changes a size by a few percent, so a design this many times a rival's has lost."""
 
 
-def fit_grid(target: GridTarget, tol: float, p: float) -> Construction:
+def fit_grid(target: GridTarget, tol: float, p: float, rival: Construction | None = None) -> Construction:
     """The smallest network found whose L^p distance from the target is at most `tol`.
 
     It chooses the grid on each axis, the monomials, the accuracy of each gate and the ramp width. A network
     is accepted when the upper end of its measured error is within `tol`, and declares `tol` as its guarantee.
     A piece that cannot be resolved, as at an undeclared jump or a pole, is refused with the name of its cell.
     For p = infinity the target must be continuous across faces too.
+
+    A `rival` is a network that is known to be within `tol`. It is returned, with no measuring, if the search
+    has no hope of a smaller one.
     """
     zero = within([Layer(np.zeros((1, target.dimension)))], target, tol, p, 1.0)
     if isinstance(target, PiecewiseConstant) and (p < math.inf or target.n_cells == 1):
@@ -44,7 +49,7 @@ def fit_grid(target: GridTarget, tol: float, p: float) -> Construction:
     if p == math.inf:
         refuse_steps(target, tol)
     _refuse_rounding(target, tol, norm.value)
-    return _fit_smooth(target, tol, p)
+    return _fit_smooth(target, tol, p, rival)
 
 
 def within(
@@ -115,7 +120,7 @@ def ramp_exponent(mesh: Mesh, height: float, allowance: float, p: float) -> floa
     return exponent
 
 
-def _fit_smooth(target: GridTarget, tol: float, p: float) -> Construction:
+def _fit_smooth(target: GridTarget, tol: float, p: float, rival: Construction | None) -> Construction:
     """Search within a budget of predicted error, measure the result, and correct the budget."""
     mesh = cubes = Mesh(target, (1,) * target.dimension)
     budget = first_budget = math.exp(math.log(tol) - target.log_volume / p)
@@ -128,6 +133,8 @@ def _fit_smooth(target: GridTarget, tol: float, p: float) -> Construction:
             if passed:
                 break
             raise _refusal(target, failure.row, tol) from None
+        if rival and not passed and chosen.size > HOPELESS * rival.nonzeros:
+            return rival
         net = _build(chosen, tol, p)
         ratio = measured(net, tol) / tol
         if ratio <= 1:

@@ -1,7 +1,5 @@
 """The compiled loops: a whole program on tiles of points, and a tree of pruned programs point by point."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,8 +7,8 @@ from _qdepth_base.compiling import compiled
 from approx.networks.evaluator.kinks import Axes
 from approx.networks.evaluator.lanes import LANES, add_bias, add_product, store, zeros
 from approx.networks.evaluator.pruning import SILENT, UNPRUNED, Tree
-from approx.networks.evaluator.terms import FIRST_INPUT, ONE, SCRAP, Program
-from approx.networks.layer import Array
+from approx.networks.evaluator.terms import DISCARDED, FIRST_INPUT, ONE, Program, Terms
+from approx.networks.layer import Array, Indices
 
 BLOCK = 512
 
@@ -42,20 +40,20 @@ def _new_tile(program: Program) -> Array:
 
 @compiled()
 def _run_tile(program: Program, tile: Array) -> None:
-    total: Any = zeros()  # type: ignore[call-arg]
+    total = zeros()  # type: ignore[call-arg]
     for term in program.terms:
         if term.source == ONE:
             total = add_bias(total, term.weight)
         else:
             total = add_product(total, term.weight, tile, term.source)
-        if term.target != SCRAP:
+        if term.target != DISCARDED:
             floor = 0.0 if term.target < program.first_linear else -np.inf
             store(total, floor, tile, term.target)
             total = zeros()
 
 
 @compiled(nogil=True)
-def run_tree(axes: Axes, tree: Tree, head: Program, tail: Program, points: Array, out: Array) -> NDArray[Any]:
+def run_tree(axes: Axes, tree: Tree, head: Program, tail: Program, points: Array, out: Array) -> Indices:
     """Fill `out` through each point's pruned head, then the shared tail if that has terms.
 
     Returns the rows that are left for the whole network.
@@ -69,7 +67,7 @@ def run_tree(axes: Axes, tree: Tree, head: Program, tail: Program, points: Array
     for start in range(0, len(points), BLOCK):
         _find_leaves(axes, tree.table, points[start : start + BLOCK], leaves)
         n_busy = _fill_constants(tree, leaves, out[start : start + BLOCK], busy)
-        values[SCRAP] = _fetch(tree, leaves, busy[:n_busy])
+        values[DISCARDED] = _fetch(tree, leaves, busy[:n_busy])
         for position in busy[:n_busy]:
             row, leaf = start + position, ~leaves[position]
             if leaf == UNPRUNED:
@@ -96,14 +94,14 @@ def run_tree(axes: Axes, tree: Tree, head: Program, tail: Program, points: Array
 
 
 @compiled(inline="always")
-def _run_leaf(head: Program, terms: NDArray[Any], start: int, end: int, values: Array) -> None:
+def _run_leaf(head: Program, terms: Terms, start: int, end: int, values: Array) -> None:
     for slot in range(head.first_output, head.n_slots):
         values[np.uint64(slot)] = 0.0
     total = 0.0
     for entry in range(start, end):
         term = terms[np.uint64(entry)]
         total += term.weight * values[term.source]
-        if term.target != SCRAP:
+        if term.target != DISCARDED:
             values[term.target] = 0.0 if (total < 0) & (term.target < head.first_linear) else total
             total = 0.0
 

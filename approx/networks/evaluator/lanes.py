@@ -4,14 +4,20 @@ A loop over an array would store the running sum after every term. LLVM splits t
 whatever registers the processor has. A tile is an array of shape (slots, LANES).
 """
 
-from typing import Any
+from collections.abc import Callable, Sequence
 
 from llvmlite import ir
 from numba import types
+from numba.core.base import BaseContext
+from numba.core.datamodel.manager import DataModelManager
+from numba.core.typing import Context, Signature
 from numba.extending import intrinsic, models, register_model
 
 LANES = 32
 VECTOR = ir.VectorType(ir.DoubleType(), LANES)
+
+Intrinsic = tuple[Signature, Callable[..., ir.Value]]
+"""The types of an operation, and the function that writes its machine code."""
 
 
 class Lanes(types.Type):
@@ -25,41 +31,49 @@ class Lanes(types.Type):
 class LanesModel(models.PrimitiveModel):
     """Holds `Lanes` as an LLVM vector."""
 
-    def __init__(self, manager: Any, lanes: Lanes) -> None:
+    def __init__(self, manager: DataModelManager, lanes: Lanes) -> None:
         super().__init__(manager, lanes, VECTOR)
 
 
-def _repeated(builder: Any, number: Any) -> Any:
+def _repeated(builder: ir.IRBuilder, number: ir.Value) -> ir.Value:
     single = builder.insert_element(VECTOR(None), number, ir.IntType(32)(0))
     return builder.shuffle_vector(single, single, ir.VectorType(ir.IntType(32), LANES)(None))
 
 
-def _row(context: Any, builder: Any, tile_type: Any, tile: Any, slot: Any) -> Any:
+def _row(
+    context: BaseContext, builder: ir.IRBuilder, tile_type: types.Array, tile: ir.Value, slot: ir.Value
+) -> ir.Value:
     data = context.make_array(tile_type)(context, builder, tile).data
     return builder.gep(builder.bitcast(data, VECTOR.as_pointer()), [slot])
 
 
 @intrinsic
-def zeros(typing: Any) -> Any:
+def zeros(typing: Context) -> Intrinsic:
     """An empty sum."""
     return Lanes()(), lambda *_: VECTOR(None)
 
 
 @intrinsic
-def add_bias(typing: Any, total: Any, bias: Any) -> Any:
+def add_bias(typing: Context, total: types.Type, bias: types.Type) -> Intrinsic:
     """total + bias."""
 
-    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, _: Signature, values: Sequence[ir.Value]
+    ) -> ir.Value:
         return builder.fadd(values[0], _repeated(builder, values[1]))
 
     return Lanes()(total, types.float64), generate
 
 
 @intrinsic
-def add_product(typing: Any, total: Any, weight: Any, tile: Any, slot: Any) -> Any:
+def add_product(
+    typing: Context, total: types.Type, weight: types.Type, tile: types.Type, slot: types.Type
+) -> Intrinsic:
     """total + weight * tile[slot], rounded twice as in the layer-by-layer pass."""
 
-    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, _: Signature, values: Sequence[ir.Value]
+    ) -> ir.Value:
         row = builder.load(_row(context, builder, tile, values[2], values[3]), align=8)
         return builder.fadd(values[0], builder.fmul(_repeated(builder, values[1]), row))
 
@@ -67,10 +81,14 @@ def add_product(typing: Any, total: Any, weight: Any, tile: Any, slot: Any) -> A
 
 
 @intrinsic
-def store(typing: Any, total: Any, floor: Any, tile: Any, slot: Any) -> Any:
+def store(
+    typing: Context, total: types.Type, floor: types.Type, tile: types.Type, slot: types.Type
+) -> Intrinsic:
     """tile[slot] = max(total, floor), keeping NaN."""
 
-    def generate(context: Any, builder: Any, _: Any, values: Any) -> Any:
+    def generate(
+        context: BaseContext, builder: ir.IRBuilder, _: Signature, values: Sequence[ir.Value]
+    ) -> ir.Value:
         floors = _repeated(builder, values[1])
         clipped = builder.select(builder.fcmp_ordered("<", values[0], floors), floors, values[0])
         builder.store(clipped, _row(context, builder, tile, values[2], values[3]), align=8)

@@ -14,9 +14,9 @@ from approx.networks.evaluator.kinks import Axes, cut_axes
 from approx.networks.evaluator.lanes import LANES
 from approx.networks.evaluator.pruning import Tree, grow, prune
 from approx.networks.evaluator.terms import (
+    DISCARDED,
     FIRST_INPUT,
     ONE,
-    SCRAP,
     TERM,
     Program,
     alternating,
@@ -149,7 +149,7 @@ class Plan:
         terms = np.empty_like(program.terms)
         size = prune(program, program.terms, low, high, np.zeros(program.n_slots, bool), terms)
         slots = first_slots(self.layers, self.n_inputs)
-        ends = np.flatnonzero(terms["target"][:size] != SCRAP)
+        ends = np.flatnonzero(terms["target"][:size] != DISCARDED)
         heads = np.append(0, ends + 1)[np.searchsorted(terms["target"][ends], slots[1:])]
         awake = np.array([high[start:end].any() for start, end in pairwise(slots)])
         costs = awake * (LEAF_TERM_COST * (heads + np.diff(slots)) + self.cost - np.cumsum(self.sizes))

@@ -1,13 +1,13 @@
 """Shrink a program to what varies on a box, and do so for every box of a partition of the cube."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from _qdepth_base.compiling import compiled
 from approx.networks.evaluator.kinks import Axes
-from approx.networks.evaluator.terms import FIRST_INPUT, ONE, SCRAP, TERM, Program
+from approx.networks.evaluator.terms import DISCARDED, FIRST_INPUT, ONE, TERM, Program, Terms
 from approx.networks.layer import Array
 
 # The leaf where every output is 0, and the leaf whose points need the whole network.
@@ -29,12 +29,12 @@ class Tree(NamedTuple):
     table: NDArray[np.int32]
     starts: NDArray[np.int64]
     constants: Array
-    terms: NDArray[Any]
+    terms: Terms
 
 
 @compiled(nogil=True)
 def prune(
-    program: Program, terms: NDArray[Any], low: Array, high: Array, read: NDArray[np.bool_], out: NDArray[Any]
+    program: Program, terms: Terms, low: Array, high: Array, read: NDArray[np.bool_], out: Terms
 ) -> int:
     """Write to `out` the `terms` that matter while the inputs lie between `low` and `high`; count them.
 
@@ -48,17 +48,17 @@ def prune(
         a, b = weight * low[source], weight * high[source]
         if a != b:
             out[size] = term
-            out[size].target = SCRAP
+            out[size].target = DISCARDED
             size += 1
         elif a != 0:
             follows_constant = size > start and out[size - 1].source == ONE
             if follows_constant and (size == start + 1 or _merges(before, most, out[size - 1].weight, a)):
                 out[size - 1].weight += a
             else:
-                out[size].weight, out[size].source, out[size].target = a, ONE, SCRAP
+                out[size].weight, out[size].source, out[size].target = a, ONE, DISCARDED
                 size, before = size + 1, least
         least, most = (least + a, most + b) if weight > 0 else (least + b, most + a)
-        if target == SCRAP:
+        if target == DISCARDED:
             continue
         if target < program.first_linear:
             least, most = 0.0 if least < 0 else least, 0.0 if most < 0 else most
@@ -86,11 +86,11 @@ def _merges(least: float, most: float, first: float, second: float) -> bool:
 
 
 @compiled()
-def _drop_unread(terms: NDArray[Any], read: NDArray[np.bool_]) -> int:
+def _drop_unread(terms: Terms, read: NDArray[np.bool_]) -> int:
     """Move the terms of units that reach an output to the front, and count them."""
     first, needed = len(terms), False
     for position in range(len(terms) - 1, -1, -1):
-        if terms[position].target != SCRAP:
+        if terms[position].target != DISCARDED:
             needed = read[terms[position].target]
         if needed:
             read[terms[position].source] = True
@@ -104,7 +104,7 @@ def _drop_unread(terms: NDArray[Any], read: NDArray[np.bool_]) -> int:
 @compiled(nogil=True)
 def grow(
     program: Program, axes: Axes, low: Array, high: Array, horizon: float, max_leaf: float
-) -> tuple[NDArray[Any], ...] | None:
+) -> tuple[NDArray[np.generic], ...] | None:
     """Halve boxes, one axis after another, while one of `horizon` uniform points is likely to visit them.
 
     Boxes that keep over `max_leaf` terms stay UNPRUNED. Gives None if the tree takes too much time or memory.
@@ -170,7 +170,7 @@ def _is_final(program: Program) -> bool:
 
 
 @compiled()
-def _keep(program: Program, terms: NDArray[Any], kept: NDArray[Any], constants: Array) -> int:
+def _keep(program: Program, terms: Terms, kept: Terms, constants: Array) -> int:
     """Store a leaf, as constants if it only sets the network's outputs to those. Count the terms stored."""
     constant = _is_final(program)
     for position, term in enumerate(terms):

@@ -1,7 +1,7 @@
 """Layers as one flat list of terms, the form that the compiled loops read."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,18 +9,19 @@ from numpy.typing import NDArray
 from approx.networks.layer import Layer
 
 # A term adds weight * values[source] to a running sum. The last term of a unit names the slot that receives
-# the sum as its target; the others name SCRAP. A bias is a term that reads ONE.
+# the sum as its target; the others name DISCARDED. A bias is a term that reads ONE.
 TERM = np.dtype([("weight", np.float64), ("source", np.uint32), ("target", np.uint32)], align=True)
-SCRAP, ONE, FIRST_INPUT = 0, 1, 2
+Terms = NDArray[np.void]
+DISCARDED, ONE, FIRST_INPUT = 0, 1, 2
 
 
 class Program(NamedTuple):
-    """Terms over numbered slots: SCRAP, ONE, the inputs, the hidden units, then the outputs.
+    """Terms over numbered slots: DISCARDED, ONE, the inputs, the hidden units, then the outputs.
 
     A ReLU is applied to every slot below `first_linear`.
     """
 
-    terms: NDArray[Any]
+    terms: Terms
     n_inputs: int
     first_output: int
     first_linear: int
@@ -50,7 +51,7 @@ def alternating(layers: Sequence[Layer], n_inputs: int) -> Program:
     )
 
 
-def _terms(layers: Sequence[Layer], n_inputs: int, starts: list[int]) -> NDArray[Any]:
+def _terms(layers: Sequence[Layer], n_inputs: int, starts: list[int]) -> Terms:
     """Inputs past those of the first layer are offsets, which its units add after their bias."""
     parts = []
     for position, (layer, source) in enumerate(zip(layers, [FIRST_INPUT, *starts], strict=False)):
