@@ -14,7 +14,7 @@ from approx.networks.layer import Array, Indices, Layer
 from approx.networks.ranges import WeightAndBias, unit_ranges
 
 LARGE_NETWORK = 200_000
-LEAF_WORK = 3_000_000
+LEAF_WORK = 15_000_000
 LEAF_POINTS = 256
 TAIL_NONZEROS, TAIL_INPUTS = 50_000, 256
 """The last layers run whole if they have at most so many weights, and read at most so many units."""
