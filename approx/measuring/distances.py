@@ -184,12 +184,12 @@ def _of_one_output(model: Model, target: Target, p: float, rtol: float, seed: in
             strata = Strata(with_boxes(region, corners))
             points = PointGaps(model, target, strata.region.axes)
         found = _of_steep_network(model, sharp, strata, points, p, rtol, rng)
-        return _with_peaks(found, model, target, peaks, rtol) if p > MAX_EXPONENT and len(peaks) else found
+        return with_peaks(found, model, target, peaks, rtol) if p > MAX_EXPONENT and len(peaks) else found
     note = "Without weights, a thin ramp is seen only next to a face of the target."
     return replace(_norm(strata, points, p, rtol, 0, rng), method="sampled", note=note)
 
 
-def _with_peaks(found: Distance, net: FeedForward, target: Target, peaks: Array, rtol: float) -> Distance:
+def with_peaks(found: Distance, net: FeedForward, target: Target, peaks: Array, rtol: float) -> Distance:
     """A sup norm, which is at least the gap at each of these points."""
     gaps = np.abs(net(peaks) - target.evaluate(peaks))
     gap, peak = float(gaps.max()), peaks[gaps.argmax()]

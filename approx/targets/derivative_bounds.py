@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -74,18 +74,44 @@ def enclose_rounding(target: Target) -> float | None:
     """How far a piece computed in float64 can lie from its true value, or None."""
     if isinstance(target, PiecewiseConstant):
         return 0.0
-    return _largest(target, _drift)
+    return _largest(target, lambda formula, box: _drift(formula, box, {}))
 
 
-def _drift(f: sympy.Expr, box: Known) -> Interval:
-    """An interval that holds the computed value of `f` less its true value."""
+@lru_cache(maxsize=1 << 14)
+def derivative(f: sympy.Expr, symbol: sympy.Symbol) -> sympy.Expr:
+    """`f.diff(symbol)`. High derivatives repeat their parts, and each part is differentiated once here."""
+    if f.is_Add:
+        return sympy.Add(*(derivative(term, symbol) for term in f.args))
+    if f.is_Mul:
+        slopes = [derivative(factor, symbol) for factor in f.args]
+        terms = (
+            sympy.Mul(*f.args[:i], slope, *f.args[i + 1 :]) for i, slope in enumerate(slopes) if slope != 0
+        )
+        return sympy.Add(*terms)
+    return f.diff(symbol)
+
+
+@lru_cache(maxsize=1 << 14)
+def node_count(f: sympy.Basic) -> int:
+    """The number of symbols, numbers and operations in a formula, as it is written out."""
+    return 1 + sum(map(node_count, f.args))
+
+
+def _drift(f: sympy.Expr, box: Known, found: Known) -> Interval:
+    """An interval that holds the computed value of `f` less its true value. `found` keeps each one."""
+    if f not in found:
+        found[f] = _new_drift(f, box, found)
+    return found[f]
+
+
+def _new_drift(f: sympy.Expr, box: Known, found: Known) -> Interval:
     if f.is_Symbol:
         return interval(0, 0)
     if not f.args:
         return _drift_of_constant(f, box)
 
     # 1. Each argument arrives with a drift of its own.
-    drifts = [_drift(argument, box) for argument in f.args]
+    drifts = [_drift(argument, box, found) for argument in f.args]
     operation = _operation(f, exact=tuple(magnitude(drift) == 0 for drift in drifts))
 
     # 2. So the operation is applied somewhere between the true arguments and the computed ones.
@@ -125,12 +151,20 @@ class _Operation(NamedTuple):
 def _operation(f: sympy.Expr, exact: tuple[bool, ...]) -> _Operation:
     """An argument that is `exact` has no drift, so its slope is not needed and is given as 0."""
     slots = []
-    for argument, is_exact in zip(f.args, exact, strict=True):
+    for place, (argument, is_exact) in enumerate(zip(f.args, exact, strict=True)):
         # An exact number stays itself, so that a whole exponent is still seen to be whole.
-        slots.append(argument if is_exact and argument.is_Atom else sympy.Dummy(real=True))
+        slots.append(argument if is_exact and argument.is_Atom else _slot(place))
     formula = f.func(*slots)
-    slopes = [sympy.S.Zero if is_exact else formula.diff(s) for s, is_exact in zip(slots, exact, strict=True)]
+    slopes = [
+        sympy.S.Zero if is_exact else derivative(formula, s) for s, is_exact in zip(slots, exact, strict=True)
+    ]
     return _Operation(formula, slots, slopes)
+
+
+@cache
+def _slot(place: int) -> sympy.Symbol:
+    """The stand-in for an argument. Operations of one shape share theirs, and so share their slopes."""
+    return sympy.Dummy(real=True)
 
 
 @lru_cache(maxsize=256)
@@ -138,10 +172,10 @@ def _gradients(piece: sympy.Expr, order: int, d: int) -> list[list[sympy.Expr]]:
     """The gradient of each distinct derivative of this order."""
     derivatives, nodes = {piece}, 0
     for _ in range(order + 1):
-        nodes += sum(1 for f in derivatives for _ in sympy.preorder_traversal(f))
+        nodes += sum(map(node_count, derivatives))
         if nodes > MAX_NODES:
             raise NotEnclosed
-        gradients = [[f.diff(symbol) for symbol in coordinates(d)] for f in derivatives]
+        gradients = [[derivative(f, symbol) for symbol in coordinates(d)] for f in derivatives]
         derivatives = set(itertools.chain(*gradients))
     return gradients
 

@@ -10,6 +10,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 import sympy
@@ -207,7 +208,9 @@ class _Cover:
 
     def __init__(self, embedding: Taylor, N: int) -> None:
         d = embedding.box.dimension
-        require_size(2 * N**d * embedding.terms.n_outputs, "A cover of the manifold", "Raise the tolerance.")
+        # Each box has two hinges on each of the D axes, with a bias and two weights each.
+        D = embedding.terms.n_outputs // len(embedding.indices)
+        require_size(6 * D * N**d, "A cover of the manifold", "Raise the tolerance.")
         coefficients = embedding.coefficients((lattice([N] * d) + 0.5) / N)
         self.centres = coefficients[:, :, 0]
         linear = np.abs(coefficients[:, :, 1:]).sum(axis=2) / (2 * N)
@@ -218,15 +221,18 @@ class _Cover:
 
     def colours(self) -> Indices:
         """A number for each box, such that boxes which meet have different ones."""
-        tree = KDTree(self.centres)
-        colours = np.full(len(self.centres), -1)
-        radii = self.outer.max(axis=1) + self.outer.max()
-        for box, (centre, half) in enumerate(zip(self.centres, self.outer, strict=True)):
-            near = np.array(tree.query_ball_point(centre, radii[box], p=math.inf))
-            meets = np.all(np.abs(self.centres[near] - centre) <= self.outer[near] + half, axis=1)
-            taken = set(colours[near[meets]].tolist())
-            colours[box] = next(colour for colour in range(len(taken) + 1) if colour not in taken)
-        return colours
+        pairs = KDTree(self.centres).query_pairs(2 * self.outer.max(), p=math.inf, output_type="ndarray")
+        for centres, outer in zip(self.centres.T, self.outer.T, strict=True):
+            earlier, later = pairs.T
+            pairs = pairs[np.abs(centres[earlier] - centres[later]) <= outer[earlier] + outer[later]]
+        # Each box in turn takes the least colour that no earlier box which it meets has.
+        earlier, later = pairs[np.argsort(pairs[:, 1])].T
+        neighbours = earlier.tolist()
+        colours: list[int] = []
+        for start, stop in pairwise(np.searchsorted(later, np.arange(len(self.centres) + 1)).tolist()):
+            taken = {colours[box] for box in neighbours[start:stop]}
+            colours.append(next(colour for colour in range(len(taken) + 1) if colour not in taken))
+        return np.array(colours)
 
 
 def _network(cover: _Cover, used: list[int], floor: Array, values: Array, gradients: Array) -> ReluNetwork:

@@ -14,13 +14,15 @@ import sympy
 from _qdepth_base.checks import positive_number
 from approx.networks.layer import Array, Indices
 from approx.targets.box import Box, Domain
-from approx.targets.derivative_bounds import enclose_rounding, enclose_sup
+from approx.targets.derivative_bounds import derivative, enclose_rounding, enclose_sup, node_count
 from approx.targets.expressions import coordinates
 from approx.targets.functions import FormulaTarget, TargetLike, as_target
 from approx.targets.target import Target
 
 MAX_ORDER = 12
 MAX_DERIVATIVES = 1000
+MAX_NODES = 60_000
+"""Derivatives can grow exponentially with their order. Those of one formula may be this long in all."""
 ROUNDINGS = 512 * 2.0**-53
 """What one step of a construction may lose to float64, as a share of the sizes in it, with room to spare."""
 
@@ -120,9 +122,15 @@ def expand(formulas: tuple[sympy.Expr, ...], box: Box, order: int) -> Taylor:
     sides = [sympy.Rational(side) for side in box.sides.tolist()]
     terms, tops = [], []
     for formula in formulas:
-        derivatives = {names[0]: formula}
+        derivatives, nodes = {names[0]: formula}, 0
         for name in names[1:]:
-            derivatives[name] = derivatives[name[:-1]].diff(coordinates(d)[name[-1]]) * sides[name[-1]]
+            axis = name[-1]
+            derivatives[name] = derivative(derivatives[name[:-1]], coordinates(d)[axis]) * sides[axis]
+            if (nodes := nodes + node_count(derivatives[name])) > MAX_NODES:
+                raise ValueError(
+                    f"The derivatives of {formula} pass the limit of {MAX_NODES:,} operations at the order "
+                    f"{len(name)}. Lower the smoothness to {max(len(name) - 1, 1)}, or use approx.fit."
+                )
         terms += [derivatives[name] / factorial for name, factorial in zip(lower, factorials, strict=True)]
         tops += [derivatives[name] for name in names[len(lower) :]]
     top, drift = enclose_sup(_on(tops, box)), enclose_rounding(_on(terms, box))

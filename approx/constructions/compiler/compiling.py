@@ -18,6 +18,8 @@ from approx.targets.target import Target
 
 ATTEMPTS = 14
 CLOSE_ENOUGH = 0.93
+LEAST_ACCURACY = 1e-13
+"""A tolerance that fails below this share of the range fails for rounding, not for steepness."""
 STRIPS_SHARE = 0.4
 """The share of tol^p that the strips beside jumps may take."""
 
@@ -84,7 +86,7 @@ class _Compilation:
             if (built := self._built(plan)) is None:
                 continue
             guarantee = self._guarantee(built)
-            bound = guarantee.in_norm(self.p, self.target.box).bound  # type: ignore[union-attr]
+            bound = guarantee.bound * volume_factor(self.target.box, 1 / self.p - 1 / guarantee.p)
             if bound <= self.tol:
                 passed.append((built, guarantee))
             else:
@@ -168,6 +170,11 @@ class _Compilation:
                 f"{start}: the formula has cases, and may jump between them. A ReLU network is continuous, "
                 "so its sup error is at least half of a jump. Use a finite p or, if there is no jump, write "
                 "the cases with Min, Max and Abs."
+            )
+        if closest == math.inf and self.level < LEAST_ACCURACY * self.spread:
+            return OutOfReach(
+                f"{start}: that is below what float64 can promise, which is about 1e-12 of the formula's "
+                f"range, {self.spread:.2g}. Raise the tolerance."
             )
         if closest == math.inf:
             return OutOfReach(f"{start}: the formula varies too fast or too steeply. Raise the tolerance.")

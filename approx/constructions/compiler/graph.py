@@ -167,9 +167,18 @@ def _fold(parts: list[Node], known: dict[Node, Value], rule: Callable[[Node, lis
     return known[parts[-1]]
 
 
+MAX_HELD_VALUES = 1 << 22
+"""The values of all the parts of a node are held at once, so a large node takes its points in batches."""
+
+
 def values(node: Node, inputs: Mapping[Node, Array]) -> Array:
     """The value at points, in float64 and with no promise of accuracy. Every input has the same shape."""
     zeros = np.zeros_like(next(iter(inputs.values())))
+    if zeros.size * len(node.parts) > MAX_HELD_VALUES and len(zeros) > 1:
+        halves = slice(len(zeros) // 2), slice(len(zeros) // 2, None)
+        return np.concatenate(
+            [values(node, {x: given[half] for x, given in inputs.items()}) for half in halves]
+        )
 
     def rule(part: Node, a: list[Array]) -> Array:
         if part.function:

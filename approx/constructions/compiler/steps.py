@@ -93,7 +93,9 @@ class Steps:
         # A node that hardly varies, or hardly matters, is a constant.
         flat = Step([], [], Menu.of(0, (high - low) / 2), partial(_constant, low, high))
         steps = [flat, *self._direct(node), *self._by_logarithms(node)]
-        if low < high:
+        # No curve follows a step between two constants, and sampling it to find that out is slow.
+        is_step = node.kind == "choice" and all(case.is_constant for case in node.operands[1:])
+        if low < high and not is_step:
             for argument, f in self._as_functions(node):
                 steps += self._gates(f, argument)
         return steps

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 
 from _qdepth_base.checks import whole_number
-from approx.measuring.distances import MAX_EXPONENT, Distance, estimate, worst_output
+from approx.measuring.distances import MAX_EXPONENT, Distance, estimate, with_peaks, worst_output
 from approx.measuring.integrands import Model
 from approx.measuring.pairing import Zero
 from approx.networks.feedforward import FeedForward
@@ -15,6 +15,7 @@ from approx.targets.box import Domain
 from approx.targets.combined import Combination, Composition
 from approx.targets.functions import TargetLike
 from approx.targets.piecewise import PiecewiseConstant
+from approx.targets.table import TableTarget
 from approx.targets.target import Target
 
 NO_UPPER_END = "Values at points give no upper bound. Only a ReLU network and a sympy formula get one."
@@ -74,6 +75,9 @@ def _strongest(
         target, PiecewiseConstant if p == math.inf else (PiecewiseConstant, Zero)
     ):
         return estimate(model, target, p, rtol, seed)
+    if isinstance(model, FeedForward) and isinstance(target, TableTarget) and p == math.inf:
+        # A table is linear between its rows, so they are the only places where it can hide a feature.
+        return with_peaks(estimate(model, target, p, rtol, seed), model, target, target.points[:, None], rtol)
 
     # These load sympy, which a grid of constants does without.
     from approx.measuring.certificates.boxes import enclosed
