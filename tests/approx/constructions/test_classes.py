@@ -156,3 +156,11 @@ LINE = approx.ManifoldTarget(x1, [t, t], {t: (0, 1)})
 def test_what_a_construction_cannot_promise_is_refused(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_derivatives_that_swell_are_refused_with_the_order_that_would_do():
+    u, v = sympy.symbols("u v")
+    with pytest.raises(ValueError, match=r"at the order 7\. Lower the smoothness to 6"):
+        approx.fixed_depth(
+            sympy.tanh(u * v) / (2 + sympy.sin(u + v)), 12, 0.01, domain={u: (0, 1), v: (0, 1)}
+        )

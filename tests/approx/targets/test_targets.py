@@ -6,6 +6,7 @@ import pytest
 import sympy
 
 import approx
+from approx.measuring.certificates.strongest import checked_distance
 
 x1, x2 = sympy.symbols("x1 x2")
 
@@ -115,3 +116,11 @@ def test_a_limit_can_be_filled_in_as_the_refusal_says():
     with pytest.raises(ValueError, match="Piecewise"):
         approx.distance(zero, x / sympy.tan(x), p=np.inf)
     assert approx.distance(zero, filled, p=np.inf).value == pytest.approx(1)
+
+
+def test_the_sup_error_against_a_table_is_taken_at_every_row():
+    spike = approx.TableTarget([0, 0.3, 0.3 + 1e-12, 0.3 + 2e-12, 1], [0, 0.3, 2.3, 0.3, 1])
+
+    error = checked_distance(approx.identity(), spike, np.inf)
+
+    assert error.lower == pytest.approx(2) and error.upper < 2.02

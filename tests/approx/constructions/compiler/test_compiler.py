@@ -6,6 +6,7 @@ import sympy
 from sympy import Piecewise, Rational, exp, log, pi, sin, sqrt
 
 import approx
+from approx.constructions.fitting.formula_cells import fit_cells
 
 x, y = sympy.symbols("x y")
 X = sympy.symbols("x1:101")
@@ -166,6 +167,26 @@ def test_formulas_in_cells_are_compiled_and_keep_to_their_cubes():
     assert net.nonzeros < 100
     assert not net(points[target.locate(points) < 0]).any()
     assert np.abs(net(points) - target(points)).max() <= 0.02
+
+
+@pytest.mark.parametrize(("tol", "p"), [(1e-2, 1), (1e-9, 2)])
+def test_formulas_in_neighbouring_cells_get_a_proof_that_covers_their_ramps(tol, p):
+    target = approx.PiecewiseSmooth(3, {(0, 1): exp(3 * x - y) - 0.1, (1, 1): -4 * x * y})
+    # Far outside its own cube a piece's network is large, and on a face it must not count twice.
+    faces = [[1 / 3, 0.5], [0.5, 1 / 3], [1 / 3, 1 / 3], [2 / 3, 0.5], [0.1, 2 / 3]]
+    points = np.vstack([np.random.default_rng(0).random((500, 2)), faces, np.nextafter(faces, 0)])
+
+    net = fit_cells(target, tol, p)
+
+    assert net.guarantee().method == "proved"
+    assert np.abs(net(points) - target(points)).max() <= tol / (2 / 9) ** (1 / p)
+    assert not net(points[target.locate(points) < 0]).any()
+    assert tol / 10 < approx.distance(net, target, p, rtol=0.05).upper <= tol
+
+
+def test_a_tolerance_below_rounding_is_refused_for_that_reason():
+    with pytest.raises(ValueError, match="below what float64 can promise"):
+        approx.fit(exp(x), 1e-17, dimension=1)
 
 
 def test_a_smaller_network_that_misses_a_narrow_bump_in_a_cell_is_passed_over():

@@ -11,9 +11,11 @@ from flint import fmpq, fmpq_poly
 from sympy import Abs, Max, Min, Rational, cos, exp, log, pi, sin, sqrt
 
 import approx
-from approx.constructions.compiler.circuit import Circuit, combination
+from approx.constructions.compiler import gates
+from approx.constructions.compiler.circuit import Circuit, Wire, combination
 from approx.constructions.compiler.gaps import gap
 from approx.constructions.compiler.reading import Reader
+from approx.constructions.compiler.strips import Strip
 from approx.targets.expressions import coordinates
 
 x, y, z = VARIABLES = sympy.symbols("x y z", real=True)
@@ -180,3 +182,52 @@ def test_the_bound_beside_a_curved_jump_covers_its_strip(p):
 
     assert net.guarantee().method == "proved"
     assert 0 < (4 * np.mean(gaps**p)) ** (1 / p) <= net.error_bound <= 0.05
+
+
+LEMMAS = {
+    "one chord": (lambda circuit, a, _: gates.square(circuit, a, 1), lambda a, _: a**2),
+    "square": (lambda circuit, a, _: gates.square(circuit, a, 96), lambda a, _: a**2),
+    "product": (lambda circuit, a, b: gates.product(circuit, a, b, (64, 96)), np.multiply),
+    "absolute": (lambda circuit, a, _: gates.absolute(circuit, a), lambda a, _: np.abs(a)),
+    "maximum": (gates.maximum, np.maximum),
+    "length": (lambda circuit, a, b: gates.length(circuit, a, b, 6), np.hypot),
+}
+
+
+@pytest.mark.parametrize("lemma", LEMMAS)
+@pytest.mark.parametrize("sides", [[(-3, 1), (1, 2)], [(-1, 3), (-4, -1)], [(-4, -2), (-1, 5)]], ids=str)
+def test_a_gate_keeps_both_claims_of_a_wire_when_its_operands_are_off(lemma, sides):
+    build, meaning = LEMMAS[lemma]
+    axes = [np.linspace(low, high, 8 * (high - low) + 1) for low, high in sides]
+    points = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2)
+    true = meaning(*points.T)
+    for shifts in ((1, 2), (1, -2), (-2, 1), (-2, -1)):
+        # Each operand stands for an input, and is off by all the error that it declares.
+        circuit = Circuit(approx.Box.of(sides), "float64")
+        operands = [
+            Wire(wire.terms, fmpq(shift, 16), wire.low, wire.high, abs(shift) / 16)
+            for wire, shift in zip(circuit.inputs, shifts, strict=True)
+        ]
+        result = build(circuit, *operands)
+        layers, (bound,) = circuit.finish([result])
+
+        assert float(result.low) <= true.min() and true.max() <= float(result.high)
+        assert bound / 4 < np.abs(approx.ReluNetwork(layers).layerwise(points) - true).max() <= bound
+
+
+@pytest.mark.parametrize(
+    ("surface", "share"),
+    [
+        (lambda u, v: u + v / 2, lambda width: width / 2),
+        (lambda u, v: u**2 + v**2 - Rational(1, 4), lambda width: math.pi * width / 4),
+        # These have no slope on the surface. Boxes cover the point, and the line is left to samples.
+        (lambda u, v: -(u**2) - v**2, lambda width: math.pi * width / 4),
+        (lambda u, v: u**3, lambda width: width ** (1 / 3) / 2),
+    ],
+    ids=["line", "circle", "point", "flat"],
+)
+def test_the_share_of_a_strip_is_at_least_its_closed_form(surface, share):
+    box = approx.Box.of([(-1, 1), (-1, 1)])
+    strip = Strip(Reader(box).read(surface(*coordinates(2))), box, allowed=0.1, spread=2)
+
+    assert 0 < share(strip.width) <= strip.share(strip.width) <= 0.1
