@@ -41,11 +41,6 @@ class ReluNetwork(FeedForward):
         """The box over which the network is drawn and its exports are checked."""
         return Box.cube(self.n_inputs)
 
-    @property
-    def interval(self) -> tuple[float, float]:
-        """The least and the greatest value that an input takes in `box`."""
-        return float(self.box.low.min()), float(self.box.high.max())
-
     def save(
         self, path: StrPath, dtype: Precision = "float64", *, tol: float | None = None, plain: bool = False
     ) -> None:

@@ -25,7 +25,8 @@ def compiled(text, domain, tol, p=math.inf, formula=None):
 
 def waves(count):
     slopes = np.random.default_rng(0).integers(1, 40, size=(count, 3))
-    return compiled(" + ".join(f"sin({a}*x/7 + {b}*y/9)/{c}" for a, b, c in slopes), SQUARE, "1e-4")
+    work, command = compiled(" + ".join(f"sin({a}*x/7 + {b}*y/9)/{c}" for a, b, c in slopes), SQUARE, "1e-4")
+    return work, command if count <= 20 else None  # A typed formula has at most 1,000 characters.
 
 
 def curved_jump(tol):
@@ -104,10 +105,10 @@ FEATURES = {
     "sup error proved for two trained layers of this width": (lambda w: measured(w, math.inf), WIDTHS),
     "L² error measured for two trained layers of this width": (lambda w: measured(w, 2), WIDTHS),
     "Table 2: so many boxes in five dimensions": (boxes, (10, 10_000, 100_000)),
-    "Table 2: curved pieces within a tolerance": (pieces, ("1e-1", "1e-3", "3e-5")),
-    "Table 2: a radial function in so many dimensions": (radial, (3, 100, 1000)),
+    "Table 2: curved pieces within a tolerance": (pieces, ("1e-1", "1e-5", "3e-7")),
+    "Table 2: a radial function in so many dimensions": (radial, (3, 1000, 10_000)),
     "Table 2: so many monomials in 50 variables": (monomials, (5, 200, 2000)),
-    "Table 2: a function on a surface within a tolerance": (manifold, ("1e-1", "1e-2", "1e-3")),
+    "Table 2: a function on a surface within a tolerance": (manifold, ("1e-2", "1e-3", "1e-4")),
     "Yarotsky's network within a tolerance": (
         lambda tol: smooth(approx.yarotsky, tol),
         ("1e-1", "1e-2", "5e-4"),

@@ -22,7 +22,7 @@ from approx.constructions.classes.taylor import (
     order_of,
 )
 from approx.constructions.compiler.reading import Reader
-from approx.constructions.compiler.strips import Strip
+from approx.constructions.compiler.strips import JumpStrip
 from approx.measuring.exponent import norm_exponent
 from approx.targets.box import Box, Domain
 from approx.targets.derivative_bounds import enclose_sup
@@ -136,7 +136,7 @@ class _Switches:
         reader = Reader(self.box)
         node = reader.read(h)
         low, high = reader.range(node)
-        strip = Strip(node, self.box, self.allowed, high - low)
+        strip = JumpStrip(node, self.box, self.allowed, high - low)
         if not strip.width:
             raise ValueError(
                 f"No strip beside {h} = 0 was found that is thin enough. Raise the tolerance, or lower p."

@@ -9,7 +9,7 @@ its *meaning*, and makes two claims at every point of the box:
 Here `unit` is the value that the finished network computes: from weights rounded to its precision, with or
 without rounding in each operation, and with sums taken in any order. Every operation below keeps both claims.
 
-Ranges and weights are exact. Errors are floats, and each passes through `safe`, which rounds up.
+Ranges and weights are exact. Errors are floats, and each passes through `rounded_up`, which rounds up.
 """
 
 from __future__ import annotations
@@ -47,14 +47,14 @@ def exact(number: float) -> fmpq:
     return fmpq(*float(number).as_integer_ratio())
 
 
-def safe(number: float) -> float:
+def rounded_up(number: float) -> float:
     """An upper bound on a nonnegative number that took up to a thousand float64 operations."""
     return number * (1 + 2.0**-42) + 2.0**-1000 if number else 0.0
 
 
-def size(number: fmpq) -> float:
+def abs_above(number: fmpq) -> float:
     """An upper bound on the absolute value."""
-    return safe(max(abs(float(number)), 2.0**-1000)) if number else 0.0
+    return rounded_up(max(abs(float(number)), 2.0**-1000)) if number else 0.0
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class Wire:
     @property
     def reach(self) -> float:
         """An upper bound on |meaning|."""
-        return size(max(-self.low, self.high))
+        return abs_above(max(-self.low, self.high))
 
     def scaled(self, factor: fmpq, shift: fmpq = ZERO) -> Wire:
         """factor · meaning + shift."""
@@ -87,7 +87,7 @@ class Wire:
 
     def standing_for(self, low: fmpq, high: fmpq, distance: float) -> Wire:
         """A new meaning in [low, high], for a caller who has proved that it is this near to the old one."""
-        return Wire(self.terms, self.bias, low, high, safe(self.error + distance))
+        return Wire(self.terms, self.bias, low, high, rounded_up(self.error + distance))
 
     def as_computed(self) -> Wire:
         """The wire whose meaning is its own value. It has no error, and a wider range."""
@@ -105,9 +105,13 @@ def combination(parts: Iterable[tuple[fmpq, Wire]], bias: fmpq = ZERO) -> Wire:
         bias += factor * wire.bias
         low += factor * (wire.low if factor > 0 else wire.high)
         high += factor * (wire.high if factor > 0 else wire.low)
-        errors.append(size(factor) * wire.error)
+        errors.append(abs_above(factor) * wire.error)
     return Wire(
-        {unit: weight for unit, weight in terms.items() if weight}, bias, low, high, safe(math.fsum(errors))
+        {unit: weight for unit, weight in terms.items() if weight},
+        bias,
+        low,
+        high,
+        rounded_up(math.fsum(errors)),
     )
 
 
@@ -145,8 +149,8 @@ class Circuit:
         if low == high:
             return Wire.constant(low)
         wire = self._gathered(wire)
-        unit, rounding = self._unit(wire.terms, wire.bias, safe(size(high) + wire.error))
-        return Wire({unit: ONE}, ZERO, low, high, safe(wire.error + rounding))
+        unit, rounding = self._unit(wire.terms, wire.bias, rounded_up(abs_above(high) + wire.error))
+        return Wire({unit: ONE}, ZERO, low, high, rounded_up(wire.error + rounding))
 
     def settled(self, wire: Wire) -> Wire:
         """The same meaning, read from one unit."""
@@ -176,7 +180,7 @@ class Circuit:
         wires = [self._gathered(wire) for wire in outputs]
         depth = max(map(self._layer, wires))
         wires = [self.settled(wire) if self._layer(wire) < depth else wire for wire in wires]
-        errors = [safe(wire.error + self._rounding(wire.terms, wire.bias, False)) for wire in wires]
+        errors = [rounded_up(wire.error + self._rounding(wire.terms, wire.bias, False)) for wire in wires]
 
         live = {unit for wire in wires for unit in wire.terms}
         for number in reversed(range(len(self._units))):
@@ -213,25 +217,27 @@ class Circuit:
         # The total passes through ReLUs. With this lift, no partial sum of side · terms is below 0.
         side = 1 if any(weight > 0 for weight in early.values()) else -1
         spans = {unit: self._span(unit, side * weight) for unit, weight in early.items()}
-        lift = exact(safe(math.fsum(below for below, _ in spans.values())))
+        lift = exact(rounded_up(math.fsum(below for below, _ in spans.values())))
 
         # The computed total is within `error` of such a partial sum, and a ReLU only brings it nearer.
         total: Terms = {}
-        bias, top, error = lift, size(lift), 0.0
+        bias, top, error = lift, abs_above(lift), 0.0
         for layer in sorted(by_layer):
             total = total | {unit: side * weight for unit, weight in by_layer[layer].items()}
-            top = safe(top + math.fsum(spans[unit][1] for unit in by_layer[layer]))
+            top = rounded_up(top + math.fsum(spans[unit][1] for unit in by_layer[layer]))
             if len(total) > 1 or self._units[next(iter(total))].bottom < 0:
-                unit, rounding = self._unit(total, bias, safe(top + error))
-                total, bias, error = {unit: ONE}, ZERO, safe(error + rounding)
+                unit, rounding = self._unit(total, bias, rounded_up(top + error))
+                total, bias, error = {unit: ONE}, ZERO, rounded_up(error + rounding)
         terms = {unit: side * weight for unit, weight in total.items()} | latest
-        return Wire(terms, wire.bias + side * (bias - lift), wire.low, wire.high, safe(wire.error + error))
+        return Wire(
+            terms, wire.bias + side * (bias - lift), wire.low, wire.high, rounded_up(wire.error + error)
+        )
 
     def _span(self, unit: int, weight: fmpq) -> tuple[float, float]:
         """How far weight · unit can lie below 0, and how far above."""
         below, above = max(-self._units[unit].bottom, 0), max(self._units[unit].top, 0)
         below, above = (below, above) if weight > 0 else (above, below)
-        return safe(size(weight) * below), safe(size(weight) * above)
+        return rounded_up(abs_above(weight) * below), rounded_up(abs_above(weight) * above)
 
     def _unit(self, terms: Terms, bias: fmpq, top: float) -> tuple[int, float]:
         """A unit for a sum that is at most `top`, and the most by which it differs from max(sum, 0)."""
@@ -241,15 +247,15 @@ class Circuit:
         if (
             not others
             and abs(weight) == 1
-            and top + size(bias) < self._huge / 4
+            and top + abs_above(bias) < self._huge / 4
             and self._is_stored_exactly(bias)
         ):
             # One addition of two stored numbers. Its result is rounded once, and keeps its sign.
-            rounding = safe(self.roundoff * top + self._tiny) if bias else 0.0
+            rounding = rounded_up(self.roundoff * top + self._tiny) if bias else 0.0
         else:
             rounding = self._rounding(terms, bias, True)
         layer = 1 + max((self._units[unit].layer for unit in terms), default=0)
-        self._units.append(_Unit(layer, terms, bias, 0.0, safe(top + rounding)))
+        self._units.append(_Unit(layer, terms, bias, 0.0, rounded_up(top + rounding)))
         return len(self._units) - 1, rounding
 
     def _is_stored_exactly(self, number: fmpq) -> bool:
@@ -265,9 +271,9 @@ class Circuit:
         """The most that storing the weights, and computing a sum of n terms and a bias, can change it."""
         n = len(terms)
         spans = [self._span(unit, weight) for unit, weight in terms.items()]
-        spans.append((0.0, size(bias)) if bias > 0 else (size(bias), 0.0))
-        magnitude = safe(math.fsum(map(max, spans)))
-        if not max([magnitude, *map(size, terms.values())]) < self._huge / 4:
+        spans.append((0.0, abs_above(bias)) if bias > 0 else (abs_above(bias), 0.0))
+        magnitude = rounded_up(math.fsum(map(max, spans)))
+        if not max([magnitude, *map(abs_above, terms.values())]) < self._huge / 4:
             raise Overflow
 
         # A term is rounded in each addition that it goes through, and before that when its weight is stored
@@ -289,7 +295,7 @@ class Circuit:
         # A weight, a product or a partial sum that underflows loses at most the least normal number.
         reach = math.fsum(max(self._span(unit, ONE)) for unit in terms)
         underflow = 2 * self._tiny * (reach + 2 * n + 1) if terms or bias else 0.0
-        return safe(moved + underflow)
+        return rounded_up(moved + underflow)
 
 
 @dataclass(frozen=True)
@@ -335,4 +341,4 @@ class Hinges:
                 values.append(offset + slope * knot)
             offset, slope = offset - factor * knot, slope + factor
             steepest = max(steepest, abs(slope))
-        return min(values), max(values), size(steepest)
+        return min(values), max(values), abs_above(steepest)

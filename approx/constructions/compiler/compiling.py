@@ -12,7 +12,7 @@ from approx.constructions.compiler.graph import Node
 from approx.constructions.compiler.planning import Plan, Planner
 from approx.constructions.compiler.reading import Reader
 from approx.constructions.compiler.steps import Steps
-from approx.constructions.compiler.strips import Strip
+from approx.constructions.compiler.strips import JumpStrip
 from approx.networks.layer import Layer
 from approx.targets.target import Target
 
@@ -116,13 +116,13 @@ class _Compilation:
             built.layers, target=self.target, declares=guarantee, p=self.p, ramp=ramp, precision=self.dtype
         )
 
-    def _strips(self) -> dict[Node, Strip]:
+    def _strips(self) -> dict[Node, JumpStrip]:
         surfaces = dict.fromkeys(node.operands[0] for node in self.planner.steps if node.kind == "choice")
         if not surfaces:
             return {}
         allowed = STRIPS_SHARE * (self.level / (self.spread + self.level)) ** self.p / len(surfaces)
         ranges = {h: self.reader.range(h) for h in surfaces}
-        return {h: Strip(h, self.target.box, allowed, high - low) for h, (low, high) in ranges.items()}
+        return {h: JumpStrip(h, self.target.box, allowed, high - low) for h, (low, high) in ranges.items()}
 
     def _built(self, plan: Plan) -> Built | None:
         """The network of a plan. None, if a proof showed that the plan rests on a wrong estimate."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from flint import arb, arb_series, ctx, fmpq, fmpq_poly
 
-from approx.constructions.compiler.circuit import exact, safe, size
+from approx.constructions.compiler.circuit import abs_above, exact, rounded_up
 from approx.constructions.compiler.functions import NotSmooth
 from approx.constructions.compiler.graph import Node, enclosure, series
 from approx.targets.intervals import NotEnclosed, ends, interval
@@ -77,10 +77,10 @@ def _on_part(
     else:
         centres = np.array([float(difference.mid()) for difference in differences])
         left_out = [float(remainder.abs_upper()), *(float(difference.rad()) for difference in differences)]
-        rest = sum([*left_out, *map(size, q[ORDER:]), 2.0**-1000])
+        rest = sum([*left_out, *map(abs_above, q[ORDER:]), 2.0**-1000])
         if np.abs(centres).max() < 1e300 and rest < 1e300:
             on_grid = np.abs(_POWERS @ centres)
-            upper = safe(float(on_grid.max() + _BETWEEN @ np.abs(centres)) + rest)
+            upper = rounded_up(float(on_grid.max() + _BETWEEN @ np.abs(centres)) + rest)
             if on_grid.max() - rest > attained:
                 attained = float(on_grid.max()) - rest
                 where = float(middle) + float(radius) * float(GRID[on_grid.argmax()])
@@ -92,5 +92,5 @@ def _on_part(
         least, most = ends(enclosure(f, {variable: interval(a, b)}))
     except NotEnclosed:
         return upper, attained, where
-    apart = max(size(exact(most) - q[0]), size(q[0] - exact(least)))
-    return min(upper, safe(apart + math.fsum(map(size, q[1:])))), attained, where
+    apart = max(abs_above(exact(most) - q[0]), abs_above(q[0] - exact(least)))
+    return min(upper, rounded_up(apart + math.fsum(map(abs_above, q[1:])))), attained, where

@@ -12,10 +12,10 @@ from approx.constructions.compiler.circuit import (
     Circuit,
     Hinge,
     Wire,
+    abs_above,
     combination,
     exact,
-    safe,
-    size,
+    rounded_up,
 )
 
 PIECES = (1, *(last << folds for folds in range(27) for last in (2, 3)))
@@ -36,7 +36,7 @@ def square(circuit: Circuit, wire: Wire, pieces: int) -> Wire:
     if pieces == 1 or low == high:
         # The chord of u² lies between 0 and (high - low)² / 4 above it. Half of that is taken off.
         sag = (high - low) ** 2 / 8
-        return wire.scaled(low + high, -low * high - sag).standing_for(least, most, size(sag))
+        return wire.scaled(low + high, -low * high - sag).standing_for(least, most, abs_above(sag))
 
     # Let v be the computed value, but no less than `low`. It is still within `error` of the meaning, so
     # |v² - meaning²| ≤ error · (2 · reach + error). From here on the gate is to give v².
@@ -64,7 +64,7 @@ def square(circuit: Circuit, wire: Wire, pieces: int) -> Wire:
         bends = circuit.hinges(t, knots).sum([2 * step] * len(knots))
         chords = combination([(step, t), (ONE, bends)])
     result = combination([(ONE, total), (ONE, chords)], -(step**2) / 8)
-    return result.standing_for(least, most, safe(size(step**2 / 8) + passed_on))
+    return result.standing_for(least, most, rounded_up(abs_above(step**2 / 8) + passed_on))
 
 
 def product(circuit: Circuit, a: Wire, b: Wire, pieces: tuple[int, int]) -> Wire:
@@ -73,6 +73,7 @@ def product(circuit: Circuit, a: Wire, b: Wire, pieces: tuple[int, int]) -> Wire
         return b.scaled(a.low) if a.low == a.high else a.scaled(b.low)
     a, b = circuit.settled(a), circuit.settled(b)
     corners = [x * y for x in (a.low, a.high) for y in (b.low, b.high)]
+    # For operands that are off by α and β, (a + α)(b + β) - ab = αb + βa + αβ.
     passed_on = a.error * b.reach + b.error * a.reach + a.error * b.error
 
     # For the computed values x and y, and any r and s, xy = ((x/r + y/s)² - (x/r - y/s)²) · rs/4.
@@ -160,9 +161,9 @@ def chebyshev_sum(circuit: Circuit, y: Wire, series: Sequence[fmpq], pieces: Seq
 def length(circuit: Circuit, a: Wire, b: Wire, folds: int) -> Wire:
     """√(a² + b²), by folding the plane about ever flatter lines until the point lies almost on the x axis."""
     a, b = absolute(circuit, a), absolute(circuit, b)
-    longest = exact(safe(math.hypot(a.reach, b.reach)))
+    longest = exact(rounded_up(math.hypot(a.reach, b.reach)))
     # The length of the computed point is within a.error + b.error of the true one. It is at most `radius`.
-    passed_on = safe(a.error + b.error)
+    passed_on = rounded_up(a.error + b.error)
     radius = longest + exact(passed_on)
     # A coordinate may be computed a little below 0. Its ReLU is then still nearer to the meaning.
     x, y = (circuit.relu(wire.as_computed()) for wire in (a, b))
@@ -176,12 +177,14 @@ def length(circuit: Circuit, a: Wire, b: Wire, folds: int) -> Wire:
         sector = turn.max(sector - turn)
         x, y = combination([(cos, x), (sin, y)]).within(ZERO, radius), combination([(-sin, x), (cos, y)])
         if fold < folds:
-            height = exact(safe(float(sector.sin().upper()))) * radius
+            height = exact(rounded_up(float(sector.sin().upper()))) * radius
             x, y = circuit.relu(x), absolute(circuit, y.within(-height, height))
 
     # Now the angle is within ±sector, so x lies between (1 - dip) · length and the length.
-    dip = exact(safe(float((2 * (sector / 2).sin() ** 2).upper())))
-    return x.scaled(2 / (2 - dip)).standing_for(ZERO, longest, size(radius * dip / (2 - dip)) + passed_on)
+    dip = exact(rounded_up(float((2 * (sector / 2).sin() ** 2).upper())))
+    return x.scaled(2 / (2 - dip)).standing_for(
+        ZERO, longest, abs_above(radius * dip / (2 - dip)) + passed_on
+    )
 
 
 def choice(circuit: Circuit, h: Wire, yes: Wire, no: Wire, ramp: float) -> tuple[Wire, float]:
@@ -196,7 +199,7 @@ def choice(circuit: Circuit, h: Wire, yes: Wire, no: Wire, ramp: float) -> tuple
         margin = 2.0 ** math.frexp(max(off.error, 2.0**-120))[1]
         off = circuit.relu(off.as_computed().scaled(ONE, -exact(margin)))
     # The computed unit is exactly 0 where h ≥ 0. Where h ≤ -width it is at least `ramp`, even after rounding.
-    width = safe(2 * margin + 1.01 * ramp + 2.0**-120 * bool(margin))
+    width = rounded_up(2 * margin + 1.01 * ramp + 2.0**-120 * bool(margin))
     off = off.as_computed()
     off = off.within(ZERO, off.high)
 

@@ -31,7 +31,7 @@ class Least:
     point: Array
 
 
-class Region:
+class NodesOnBoxes:
     """Encloses nodes on parts of a box. A part is given by its two corners."""
 
     def __init__(self, nodes: Sequence[Node]) -> None:
@@ -81,7 +81,7 @@ def least(
     The part with the lowest bound is cut, until that bound is above `enough`, or within `slack` of a value
     that was seen, or `boxes` parts have been cut.
     """
-    region, order = Region([node, *(h for h, _ in guards)]), itertools.count()
+    region, order = NodesOnBoxes([node, *(h for h, _ in guards)]), itertools.count()
     seen, place = math.inf, box.low
     waiting: list[tuple[float, int, Array, Array]] = []
 

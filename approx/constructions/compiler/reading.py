@@ -20,7 +20,7 @@ from approx.constructions.compiler.functions import (
     power,
 )
 from approx.constructions.compiler.graph import ONE, ZERO, Graph, Node, interval_rule
-from approx.constructions.compiler.ranges import Guard, Least, Region, least
+from approx.constructions.compiler.ranges import Guard, Least, NodesOnBoxes, least
 from approx.networks.layer import Array
 from approx.targets.box import Box
 from approx.targets.expressions import coordinates
@@ -405,7 +405,7 @@ def _furthest_base(node: Node) -> Node:
 
 def _crossing(node: Node, level: float, below: Array, box: Box) -> Array | None:
     """A point where the node passes `level`, on a line from one where it is below. It serves a message."""
-    region = Region([node])
+    region = NodesOnBoxes([node])
     others = np.tile(below, (64, 1))
     others[:, region.axes] = np.random.default_rng(0).uniform(box.low, box.high, others.shape)[:, region.axes]
     heights = region.at(node, others)

@@ -13,7 +13,7 @@ import sympy
 from flint import fmpq
 
 from approx.constructions.compiler import gates
-from approx.constructions.compiler.circuit import ONE, ZERO, Circuit, Wire, combination, exact, size
+from approx.constructions.compiler.circuit import ONE, ZERO, Circuit, Wire, abs_above, combination, exact
 from approx.constructions.compiler.curves import PIECES, SQUARE_SIZES, Curve
 from approx.constructions.compiler.functions import (
     ABS,
@@ -280,9 +280,10 @@ def weighted(wires: Sequence[Wire], factors: Sequence[sympy.Expr], constant: sym
     for factor, wire in zip(factors, wires, strict=True):
         fraction, radius = _fraction(factor)
         parts.append((fraction, wire))
+        # The fraction is within `radius` of the factor, and multiplies a meaning of at most `reach`.
         doubt += radius * exact(wire.reach)
     result = combination(parts, bias)
-    return result.standing_for(result.low - doubt, result.high + doubt, size(doubt))
+    return result.standing_for(result.low - doubt, result.high + doubt, abs_above(doubt))
 
 
 def _fraction(number: sympy.Expr) -> tuple[fmpq, fmpq]:
@@ -295,7 +296,7 @@ def _fraction(number: sympy.Expr) -> tuple[fmpq, fmpq]:
 
 def _constant(low: float, high: float, *_: object) -> Wire:
     middle = (exact(low) + exact(high)) / 2
-    return Wire.constant(middle).standing_for(exact(low), exact(high), size(exact(high) - middle))
+    return Wire.constant(middle).standing_for(exact(low), exact(high), abs_above(exact(high) - middle))
 
 
 def _even(curve: Curve, circuit: Circuit, wires: Sequence[Wire], settings: Indices) -> Wire | None:
@@ -319,6 +320,7 @@ def _odd(
 def _cosine(curve: Curve, k: int, circuit: Circuit, wires: Sequence[Wire], settings: Indices) -> Wire | None:
     # The cosine of π · phase is even about whole numbers, and on [0, 1] it is sin(π · (1/2 - phase)).
     s = gates.folded(circuit, wires[0]).scaled(-ONE, ONE / 2)
+    # For s ≥ 0, sin(πs) ≤ πs < 22s/7, which is the slope that `with_sign` needs.
     sine = _odd(curve, fmpq(22, 7), circuit, [s], settings)
     return sine and sine.scaled(-ONE if k % 2 else ONE)
 

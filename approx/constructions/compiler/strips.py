@@ -7,9 +7,9 @@ from functools import cached_property
 
 import numpy as np
 
-from approx.constructions.compiler.circuit import safe
+from approx.constructions.compiler.circuit import rounded_up
 from approx.constructions.compiler.graph import Node
-from approx.constructions.compiler.ranges import Region
+from approx.constructions.compiler.ranges import NodesOnBoxes
 from approx.networks.layer import Array
 from approx.targets.box import Box
 
@@ -18,7 +18,7 @@ SAMPLES, FEW, MANY = 1 << 15, 64, 1024
 SAFETY = 4
 
 
-class Strip:
+class JumpStrip:
     """The strips beside one surface h = 0. Volumes are shares of the box's.
 
     Attributes:
@@ -27,10 +27,12 @@ class Strip:
     """
 
     def __init__(self, h: Node, box: Box, allowed: float, spread: float) -> None:
-        self.h, self.box, self._region = h, box, Region([h])
+        self.h, self.box, self._region = h, box, NodesOnBoxes([h])
         self._proved: dict[float, float] = {}
         self._allowed = allowed
-        for self.is_proved in (True, False):
+        # Narrow the strip until its share is allowed: by proof if that makes headway, and else by samples.
+        for is_proved in (True, False):
+            self.is_proved = is_proved
             self.width, before = allowed * spread / 8, math.inf
             while self.width > 0 and allowed < (share := self.share(self.width)) < before / 1.5:
                 self.width, before = self.width * (allowed / share) / 2, share
@@ -42,6 +44,7 @@ class Strip:
         """An upper bound on the share of the box that the strip takes."""
         if not self.is_proved:
             few, many = self._nearest
+            # Near the surface the share grows as a power of the width. Two quantiles of |h| give that power.
             power = math.log(MANY / FEW) / math.log(many / few) if 0 < few < many else 1.0
             return SAFETY * FEW / SAMPLES * (width / few) ** min(power, 1)
         # A narrower strip lies within a wider one.
@@ -60,12 +63,12 @@ class Strip:
             least, most = self._region.range(self.h, low, high)
             if least >= 0 or most <= -width:
                 return
-            share = safe(float(np.prod((high - low) / self.box.sides)))
+            share = rounded_up(float(np.prod((high - low) / self.box.sides)))
             # If |∂h/∂x| ≥ g in the part, each line along x meets the strip in a length of at most width / g.
             slopes = self._region.slopes(self.h, low, high).items()
             rise = max((float(g.abs_lower()) * (high[axis] - low[axis]) for axis, g in slopes), default=0.0)
             if rise > width and 16 * rise > min(most - least, 1e300) / len(low):
-                thin = safe(thin + share * width / rise)
+                thin = rounded_up(thin + share * width / rise)
             else:
                 heapq.heappush(waiting, (-share, next(order), low, high))
 
@@ -78,7 +81,8 @@ class Strip:
             heapq.heappop(waiting)
             for half in halves:
                 add(*half)
-        return safe(thin + math.fsum(-part[0] for part in waiting))
+        # A part that is still uncut may lie wholly in the strip, so its whole volume counts.
+        return rounded_up(thin + math.fsum(-part[0] for part in waiting))
 
     @cached_property
     def _nearest(self) -> tuple[float, float]:

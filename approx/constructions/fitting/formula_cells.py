@@ -18,7 +18,7 @@ from approx.building.builder import Builder
 from approx.building.construction import Construction
 from approx.constructions.compiler.compiling import compile_formula
 from approx.constructions.compiler.reading import Reader
-from approx.constructions.fitting.tolerance import ramp_exponent, within
+from approx.constructions.fitting.tolerance import declaring_tolerance, ramp_exponent
 from approx.constructions.lookup import cell_indicators, invisible_ramp
 from approx.constructions.polynomials import Mesh
 from approx.targets.box import Box
@@ -60,7 +60,7 @@ def fit_cells(target: PiecewiseSmooth, tol: float, p: float) -> Construction | N
     for piece, indicator in zip(pieces, cell_indicators(builder, mesh, ramp), strict=True):
         (below_top,) = builder.relu(builder.join(builder.apply(piece, builder.inputs)))
         total += builder.relu(2 * height * indicator - below_top) - height * indicator
-    return within(builder.layers(total), target, tol, p, ramp, "proved")
+    return declaring_tolerance(builder.layers(total), target, tol, p, ramp, "proved")
 
 
 def _below(height: float, formula: sympy.Expr) -> sympy.Expr:

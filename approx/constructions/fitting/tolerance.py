@@ -37,7 +37,7 @@ def fit_grid(target: GridTarget, tol: float, p: float, rival: Construction | Non
     A `rival` is a network that is known to be within `tol`. It is returned, with no measuring, if the search
     has no hope of a smaller one.
     """
-    zero = within([Layer(np.zeros((1, target.dimension)))], target, tol, p, 1.0)
+    zero = declaring_tolerance([Layer(np.zeros((1, target.dimension)))], target, tol, p, 1.0)
     if isinstance(target, PiecewiseConstant) and (p < math.inf or target.n_cells == 1):
         return _fit_constant(target, tol, p) if _norms(target, p)[-1] > tol else zero
     if tol < ROUNDING_FLOOR and target.sparsity:
@@ -52,7 +52,7 @@ def fit_grid(target: GridTarget, tol: float, p: float, rival: Construction | Non
     return _fit_smooth(target, tol, p, rival)
 
 
-def within(
+def declaring_tolerance(
     layers: Sequence[Layer],
     target: GridTarget,
     tol: float,
@@ -92,7 +92,7 @@ def _fit_constant(target: PiecewiseConstant, tol: float, p: float) -> Constructi
     rows = np.argsort(np.abs(target.values), kind="stable")[dropped:]
     kept = target.restricted(rows) if dropped else target
     if N == 1:
-        return within(two_layer(kept, 2.0**-7).layers, target, tol, p, 2.0**-7, "proved")
+        return declaring_tolerance(two_layer(kept, 2.0**-7).layers, target, tol, p, 2.0**-7, "proved")
     mesh = Mesh(kept, (1,) * d)
     exponent = ramp_exponent(mesh, 2 * kept.sup, tol - norms[dropped], p)
     ramp = 2.0 ** math.floor(min(exponent, -math.log2(d * N)))
@@ -100,12 +100,12 @@ def _fit_constant(target: PiecewiseConstant, tol: float, p: float) -> Constructi
     # The bound is loose by a modest factor, so the thinnest ramp that two layers allow may still do.
     if math.log2(ramp / THINNEST_RAMP) > -10 * p:
         width = max(ramp, THINNEST_RAMP)
-        net = within(
+        net = declaring_tolerance(
             two_layer(kept, width).layers, target, tol, p, width, "proved" if ramp == width else "sampled"
         )
-        if ramp == width or measured(net, tol) <= tol:
+        if ramp == width or _measured_error(net, tol) <= tol:
             return net
-    return within(cell_constants(mesh, ramp, kept.values), target, tol, p, ramp, "proved")
+    return declaring_tolerance(cell_constants(mesh, ramp, kept.values), target, tol, p, ramp, "proved")
 
 
 def ramp_exponent(mesh: Mesh, height: float, allowance: float, p: float) -> float:
@@ -136,7 +136,7 @@ def _fit_smooth(target: GridTarget, tol: float, p: float, rival: Construction | 
         if rival and not passed and chosen.size > HOPELESS * rival.nonzeros:
             return rival
         net = _build(chosen, tol, p)
-        ratio = measured(net, tol) / tol
+        ratio = _measured_error(net, tol) / tol
         if ratio <= 1:
             passed.append(net)
             safe = budget
@@ -164,10 +164,10 @@ def _build(chosen: Design, tol: float, p: float) -> Construction:
     ramp = invisible_ramp(mesh, wanted)
     net = ReluNetwork(chosen.layers(ramp))
     net = net if p < math.inf else hide_ramps(net, mesh.cut_axes)
-    return within(net.layers, mesh.target, tol, p, ramp)
+    return declaring_tolerance(net.layers, mesh.target, tol, p, ramp)
 
 
-def measured(net: Construction, tol: float) -> float:
+def _measured_error(net: Construction, tol: float) -> float:
     """The error: roughly where that settles the matter, and the upper end of a close look otherwise."""
     rough = distance(net, net.target, net.p, rtol=0.03)
     if math.isfinite(rough.upper) and (rough.lower > tol or rough.upper < 0.9 * tol):

@@ -40,7 +40,7 @@ def _new_tile(program: Program) -> Array:
 
 @compiled()
 def _run_tile(program: Program, tile: Array) -> None:
-    total = zeros()  # type: ignore[call-arg]
+    total = zeros()  # type: ignore[call-arg, var-annotated]
     for term in program.terms:
         if term.source == ONE:
             total = add_bias(total, term.weight)

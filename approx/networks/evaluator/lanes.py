@@ -41,7 +41,7 @@ def _repeated(builder: ir.IRBuilder, number: ir.Value) -> ir.Value:
 
 
 def _row(
-    context: BaseContext, builder: ir.IRBuilder, tile_type: types.Array, tile: ir.Value, slot: ir.Value
+    context: BaseContext, builder: ir.IRBuilder, tile_type: types.Type, tile: ir.Value, slot: ir.Value
 ) -> ir.Value:
     data = context.make_array(tile_type)(context, builder, tile).data
     return builder.gep(builder.bitcast(data, VECTOR.as_pointer()), [slot])

@@ -15,7 +15,7 @@ from approx.constructions.compiler import gates
 from approx.constructions.compiler.circuit import Circuit, Wire, combination
 from approx.constructions.compiler.gaps import gap
 from approx.constructions.compiler.reading import Reader
-from approx.constructions.compiler.strips import Strip
+from approx.constructions.compiler.strips import JumpStrip
 from approx.targets.expressions import coordinates
 
 x, y, z = VARIABLES = sympy.symbols("x y z", real=True)
@@ -228,6 +228,6 @@ def test_a_gate_keeps_both_claims_of_a_wire_when_its_operands_are_off(lemma, sid
 )
 def test_the_share_of_a_strip_is_at_least_its_closed_form(surface, share):
     box = approx.Box.of([(-1, 1), (-1, 1)])
-    strip = Strip(Reader(box).read(surface(*coordinates(2))), box, allowed=0.1, spread=2)
+    strip = JumpStrip(Reader(box).read(surface(*coordinates(2))), box, allowed=0.1, spread=2)
 
     assert 0 < share(strip.width) <= strip.share(strip.width) <= 0.1
