@@ -210,8 +210,10 @@ class Context:
                 # Without a quantifier, a relation in the same row may be a claim of its own.
                 is_quantified = _QUANTIFIER.search(remark) is not None
                 facts += [fact for fact in self._facts_in(remark) if is_quantified or fact.is_a_range]
+            # What stands beside a step bears on it, even if it names no symbol.
+            stems = prose.stems(f"{remark} {chain.text(number, number + 1)}")
             found += [
-                replace(fact, place=chain.places[number], sentence=chain.sentence, stems=prose.stems(remark))
+                replace(fact, place=chain.places[number], sentence=chain.sentence, stems=stems)
                 for fact in facts
                 if fact.link is None or fact.letters
             ]

@@ -22,7 +22,7 @@ from bounds.language.syntax.verbatim import RELATIONS, verbatim
 _WORDS = re.compile(r"\\(text\w*|mbox)\s*\{[^{}]*\s[^{}]*\}")
 _COUNTING = re.compile(r"=\s*(\d+\s*,(?:[^,=]+,)?\s*(?:\\[lc]?dots\w*|\.\.\.)\s*,[^,=;]+)")
 _NUMBERS = re.compile(r"\\mathbb\{(?P<kind>[RZN])\}(?P<sign>[_^](\+|0|\{ ?(>|\\ge) ?[01]\}))?")
-_ARRAYS = re.compile(r"\\mathbb\{[RCS]\}(_\S+)?\^")
+_ARRAYS = re.compile(r"\\mathbb\{C\}|\\mathbb\{[RS]\}(_\S+)?\^")
 _SEPARATORS = (",", ";", ":", ".", r"\forall", r"\implies", r"\iff", r"\Rightarrow", r"\Leftrightarrow")
 
 
@@ -48,7 +48,7 @@ class Fact:
         place: Where it is said; None for an option.
         whole: Symbols that it declares to be whole numbers.
         real: Symbols that it allows to be negative.
-        arrays: Symbols that it declares to be vectors or matrices.
+        arrays: Symbols that it declares to be vectors, matrices or complex numbers.
         named: Symbols that it introduces without a relation that could be read, as `x \\sim P` does.
         is_read: False if it says something that is not in the attributes above.
         stems: The letters that stand in its text, whether or not that was read.

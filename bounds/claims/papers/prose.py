@@ -64,7 +64,8 @@ _CONDITIONAL = re.compile(
 )
 _TURNS = re.compile(
     r"(?i)\b(otherwise|opposite|contrary|conversely|instead|in general|drop|remove|no longer"
-    r"|(other|remaining|second|third|last|general|next) case|case \W?(\d|i+\b)|(now|next),? (suppose|assume))"
+    r"|(other|remaining|second|third|last|general|next) (case|part|claim)"
+    r"|case \W?(\d|i+\b)|(now|next),? (suppose|assume))"
 )
 _STARTS_AFRESH = re.compile(r"(?i)\b(for (all|any|every|each)|arbitrary)\b")
 _SETS_THE_SCENE = re.compile(r"(?i)\b(assum|suppos|throughout|regime|generality|w\W?l\W?o\W?g|convention)")

@@ -40,7 +40,7 @@ def verdict(link: Link, known: Knowledge, stand_ins: StandIns, is_strict: bool) 
     """The answer for one step, whose opaque parts have stand-ins. If strict, the prose is left out."""
     step = _Step(link, Knowledge(known.told) if is_strict else known, stand_ins, is_strict)
     if step.arrays:
-        return not_checked(f"It is about vectors or matrices: {step.spelt(step.arrays)}.")
+        return not_checked(f"It is about vectors, matrices or complex numbers: {step.spelt(step.arrays)}.")
     answer = step.ask([])
     stated = [] if answer else _relevant(step.known.near, step.names)
     if stated:
@@ -122,7 +122,7 @@ class _Step:
 
     @cached_property
     def arrays(self) -> frozenset[str]:
-        """The letters that are vectors or matrices, for which the algebra of numbers does not hold."""
+        """The letters that are no real numbers, so that the checker's algebra does not hold for them."""
         declared = frozenset().union(*(fact.arrays for fact in self.known.near))
         # A letter that is compared with a number has been used again, for a number.
         declared = declared.difference(*(fact.letters for fact in self.known.near if len(fact.letters) == 1))
