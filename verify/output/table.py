@@ -174,7 +174,7 @@ def _markdown(cell: Cell) -> str:
     return text.replace("&", "&amp;").replace("<", "&lt;")
 
 
-def _fields(cell: Cell, wide: bool) -> list[Cell]:
+def _fields(cell: Cell, wide: bool) -> Sequence[Cell]:
     if isinstance(cell, Interval):
         return plain([cell.centre, cell.low, cell.high])
     return [cell.text if isinstance(cell, Formula) else cell, None, None][: 1 + 2 * wide]
