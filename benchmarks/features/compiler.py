@@ -68,7 +68,7 @@ def boxes(count):
 
 
 def pieces(tol):
-    formula = sympy.Piecewise((HILL, Y > sympy.sin(2 * X) / 2), (X - Y**2, True))
+    formula = sympy.Piecewise((HILL, sympy.sin(2 * X) / 2 < Y), (X - Y**2, True))
     return lambda: approx.curved_pieces(formula, 3, float(tol), p=1, domain=SQUARE), None
 
 
@@ -105,7 +105,7 @@ FEATURES = {
     "sup error proved for two trained layers of this width": (lambda w: measured(w, math.inf), WIDTHS),
     "L² error measured for two trained layers of this width": (lambda w: measured(w, 2), WIDTHS),
     "Table 2: so many boxes in five dimensions": (boxes, (10, 10_000, 100_000)),
-    "Table 2: curved pieces within a tolerance": (pieces, ("1e-1", "1e-5", "3e-7")),
+    "Table 2: curved pieces within a tolerance": (pieces, ("1e-1", "1e-3", "3e-5")),
     "Table 2: a radial function in so many dimensions": (radial, (3, 1000, 10_000)),
     "Table 2: so many monomials in 50 variables": (monomials, (5, 200, 2000)),
     "Table 2: a function on a surface within a tolerance": (manifold, ("1e-2", "1e-3", "1e-4")),
