@@ -34,8 +34,10 @@ print(learned)
 learned.policy.save("policy.npz")
 learned.q_figure().save("q.pdf")
 
-usual = qdepth.evaluate_policy(logs, "First=drug Second[Responded=yes]=keep Second[Responded=no]=switch")
+usual_care = "First=drug Second[Responded=yes]=keep Second[Responded=no]=switch"
+usual = qdepth.evaluate_policy(logs, usual_care)
 print("\nThe usual care:", repr(usual))
+print("Its gain over the trial's mix:", repr(qdepth.evaluate_policy(logs, usual_care, against="logged")))
 
 advice = qdepth.load_policy("policy.npz").recommend({"First": "therapy", "Responded": "no"}, stage=2)
 print("If therapy has not worked:", advice["action"].item())

@@ -27,7 +27,8 @@ Stages = Annotated[
     typer.Option(
         "--stage",
         metavar="ROLES",
-        help='If a row is an episode, give one for each stage: "state=A1,O2 action=A2 reward=Y".',
+        help='If a row is an episode, give one for each stage: "state=A1,O2 action=A2 reward=Y", and '
+        "propensity=P if the action's chance is known.",
     ),
 ]
 Columns = Annotated[
@@ -35,7 +36,7 @@ Columns = Annotated[
     typer.Option(
         metavar="ROLES",
         help='If a row is a step, the columns without their usual names: "episode=id step=week state=x,y '
-        'action=arm reward=y terminated=died truncated=left".',
+        'action=arm reward=y propensity=p terminated=died truncated=left".',
     ),
 ]
 Categorical = Annotated[str, typer.Option(metavar="A,B", help="Columns whose numbers are labels.")]
@@ -44,6 +45,15 @@ Horizon = Annotated[
     int | None, typer.Option(min=1, help="Steps to count. By default, the longest episode's.")
 ]
 Censored = Annotated[bool, typer.Option("--censored", help="Episodes that stop early were cut short.")]
+Finished = Annotated[bool, typer.Option("--finished", help="Episodes that stop early had finished.")]
+Propensity = Annotated[
+    str | None,
+    typer.Option(
+        metavar="CHANCE",
+        help='The known chance of the logged action: a column, a number, or by action, "drug:0.3". '
+        "By default it is fitted.",
+    ),
+]
 EarlyExit = Annotated[
     bool, typer.Option("--early-exit", help="A row with no action at a --stage keeps that stage's reward.")
 ]
@@ -51,7 +61,7 @@ ModelName = Annotated[
     str | None,
     typer.Option(
         metavar="NAME",
-        help="table, histogram:N, linear, polynomial, mlp, cnn, forest, ... By default, one that suits.",
+        help="table, histogram:N, linear, splines, mlp, cnn, forest, ... By default, one that suits.",
     ),
 ]
 Extrapolate = Annotated[
@@ -60,7 +70,7 @@ Extrapolate = Annotated[
 Discount = Annotated[float, typer.Option(min=0, max=1, help="A reward k steps later counts discount^k.")]
 Level = Annotated[float, typer.Option(help="The level of the interval.")]
 Splits = Annotated[
-    int | None, typer.Option(min=0, help="Halvings of the episodes behind the interval; 0 for no interval.")
+    int | None, typer.Option(min=0, help="Folds for cross-fitting; 0 for the fitted value alone.")
 ]
 QTable = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Save the Q-values: .csv .tex .md .html .json.")

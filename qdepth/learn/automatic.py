@@ -2,22 +2,22 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import NDArray
 
 from qdepth.data.trajectories import ENDED, LazyStates, Stage, Trajectories, flat
-from qdepth.learn.linear import Polynomial
 from qdepth.learn.regression import Regression
-from qdepth.learn.table import Blind, Table, row_codes
+from qdepth.learn.selection import select
+from qdepth.learn.span import Span
+from qdepth.learn.table import Table, row_codes
 
-NETWORK_ROWS = 1000
-"""From this many rows at a stage a network is chosen. On fewer, a penalised polynomial does as well."""
+POOLED_ROWS, EARLY_ENDS, LONG = 4000, 0.1, 20
+"""A network is chosen from this many rows in all, if this share of the episodes ends before so many stages.
 
-POOLED_ROWS, EARLY_ENDS = 4000, 0.1
-"""A network is also chosen from this many rows in all, if this share of the episodes ends early.
-
-Q is steep at the edge of failure, where a stage has too few rows to raise a polynomial's degree, and the
-biases of many stages add up. A network carries its features from each stage to the one before.
+Q is steep at the edge of failure, where one stage has too few rows to show it, and the biases of many stages
+add up. A network carries its features from each stage to the one before.
 """
 
 SAMPLE, MAX_COLUMNS = 5000, 20
@@ -28,20 +28,42 @@ def choose(logs: Trajectories, categories: bool = False) -> tuple[str, str]:
     """A name from `models.NAMES`, and the reason. `categories` says that some columns are known labels."""
     if all(stage.labels is not None for stage in logs.stages):
         if all(_holds_images(stage) for stage in logs.stages):
-            return "cnn", f"the states are images, of shape {logs.stages[0].states.shape[1:]}"
+            return "cnn", f"because the states are images, of shape {logs.stages[0].states.shape[1:]}"
         if why := _why_table(logs, categories):
             return "table", why
-        kind = "the states repeat too seldom for a table"
-    else:
-        kind = "the actions are continuous"
-    rows = max(int(stage.usable.sum()) for stage in logs.stages)
-    if rows >= NETWORK_ROWS:
-        return "mlp", f"{kind}, and {rows:,} rows a stage are enough for a network"
     ended = sum(int(np.count_nonzero(stage.successors == ENDED)) for stage in logs.stages[:-1])
     alike = len({stage.states.shape[1:] for stage in logs.stages}) == 1
-    if alike and logs.n_transitions >= POOLED_ROWS and ended >= EARLY_ENDS * logs.n_episodes:
-        return "mlp", f"{kind}, and episodes that end early make Q too steep for a polynomial"
-    return "polynomial", f"{kind}, and {rows:,} rows a stage are few for a network"
+    if (
+        alike
+        and logs.horizon >= LONG
+        and logs.n_transitions >= POOLED_ROWS
+        and ended >= EARLY_ENDS * logs.n_episodes
+    ):
+        return "mlp", "because long episodes that end early make Q too steep to fit stage by stage"
+    return "splines", "by cross-validation"
+
+
+def spread_returns(logs: Trajectories) -> Iterator[tuple[int, Regression]]:
+    """Some rows of up to ten stages, with their next few rewards, each weighing half the last."""
+    for t in _spread(logs):
+        first = logs.stages[t]
+        rows = np.flatnonzero(first.rewarded)
+        if len(rows) < 2 or first.states.shape[1:] == (0,):
+            continue
+        rows = rows[:: -(-len(rows) // SAMPLE)]
+        returns, at = np.zeros(len(rows)), rows.copy()
+        for k, stage in enumerate(logs.stages[t : t + 8]):
+            going = at >= 0
+            returns[going] += 0.5**k * stage.rewards[at[going]]
+            at[going] = stage.successors[at[going]]
+        actions = (
+            np.zeros(len(rows), np.intp) if first.labels is None else first.actions[rows].astype(np.intp)
+        )
+        yield t, Regression(flat(first.states[rows]), actions, returns, first.n_actions)
+
+
+def _spread(logs: Trajectories) -> list[int]:
+    return np.unique(np.linspace(0, logs.horizon - 1, 10).astype(int)).tolist()
 
 
 def _holds_images(stage: Stage) -> bool:
@@ -51,73 +73,52 @@ def _holds_images(stage: Stage) -> bool:
 
 def _why_table(logs: Trajectories, categories: bool) -> str | None:
     """Why a table suits the logs, if it does. Ten stages, evenly spread, stand for all."""
-    spread = np.unique(np.linspace(0, logs.horizon - 1, 10).astype(int))
-    stages = [logs.stages[t] for t in spread]
+    stages = [logs.stages[t] for t in _spread(logs)]
     if any(isinstance(stage.states, LazyStates) for stage in stages):
         return None
-    whole, widest = all(map(_holds_whole_numbers, stages)), max(np.prod(s.states.shape[1:]) for s in stages)
+    if (widest := max(np.prod(stage.states.shape[1:]) for stage in stages)) > 10 * MAX_COLUMNS:
+        return None
     tables = [_pair_counts(stage) for stage in stages]
     counts, most = np.concatenate([table.ravel() for table in tables]), max(map(len, tables))
-    once, often = (counts[chosen].sum() / counts.sum() for chosen in (counts == 1, counts >= 10))
-    if (once <= 0.1 and often >= 0.5) or (most <= 8 and once <= 0.5):
-        return f"the states repeat: a stage has at most {most:,} of them"
-    if not whole or widest > MAX_COLUMNS:
+    once, often = (counts[chosen].sum() / max(1, counts.sum()) for chosen in (counts == 1, counts >= 10))
+    repeating = f"because the states repeat: a stage has at most {most:,} of them"
+    full = once <= 0.1 and often >= 0.5
+    if (most <= 8 and once <= 0.5) or (full and counts.min() >= 5):
+        return repeating
+    if not full and (widest > MAX_COLUMNS or not all(map(_holds_whole_numbers, stages))):
         return None
-    if not categories and (labels := _act_as_labels(logs, spread, once)) is not None:
-        return "the states act as labels: no smooth curve follows their rewards" if labels else None
-    # The rewards do not tell. In a short trial one whole number is rather an age.
+    if (full or not categories) and (better := _table_predicts_better(logs)) is not None:
+        return "by cross-validation: the states act as labels" if better else None
+    # The rewards do not tell. In a short trial a whole number is rather an age.
+    if full and (logs.horizon > 2 or counts.min() > 0):
+        return repeating
     finite = widest == 1 and logs.horizon > 2
-    return "each state is one whole number, which may be a mere label" if finite else None
+    return "because each state is one whole number, which may be a mere label" if finite else None
 
 
 def _holds_whole_numbers(stage: Stage) -> bool:
     return np.asarray(stage.states).dtype.kind in "biu" or not (flat(stage.states[:SAMPLE]) % 1).any()
 
 
-def _act_as_labels(logs: Trajectories, spread: NDArray, once: float) -> bool | None:
-    """Whether whole numbers are labels, as in a maze, or amounts, as ages are. None if it is unclear.
-
-    A test of lack of fit. Rows with the same state and action share what a polynomial has missed, but
-    not their noise, so the mean product of their residuals estimates the variance that only a table finds.
-    A table has nothing to say of a new row about as often as `once`, the share of pairs seen only once.
-    """
-    sums = np.zeros(6)
-    for t in spread:
-        rows = np.flatnonzero(logs.stages[t].usable)
-        if len(rows) > 1 and logs.stages[t].states.shape[1:] != (0,):
-            sums += _lack_of_fit(_near_returns(logs, t, rows[:: -(-len(rows) // SAMPLE)]))
-    n, total, found, by_chance, products, pairs = map(float, sums)
-    missed = n * products / max(pairs, 1)
-    if (1 - once) * missed > once * found and missed * np.sqrt(pairs) > 3 * (total - found):
+def _table_predicts_better(logs: Trajectories) -> bool | None:
+    """Whether a table beats splines on held-out rows. None if neither finds anything in the states."""
+    errors = []
+    for _, problem in spread_returns(logs):
+        points, actions, returns = flat(problem.states), problem.actions, problem.targets
+        blind, pairs = Span.of(actions, problem.n_actions), row_codes(np.column_stack([points, actions]))
+        smooth = blind.with_terms(select(points, returns, actions, blind).at(points, actions))
+        errors.append([span.errors(returns) for span in (blind, smooth, Span.of(pairs, pairs.max() + 1))])
+    if not errors:
+        return None
+    blind_error, smooth_error, table_error = np.hstack(errors)
+    if table_error.sum() <= smooth_error.sum():
         return True
-    return False if found > max(0.02 * total, by_chance, missed) else None
-
-
-def _near_returns(logs: Trajectories, t: int, rows: NDArray) -> Regression:
-    """These rows with their next few rewards, each weighing half the last, so that noise does not pile up."""
-    first = logs.stages[t]
-    returns, at = np.zeros(len(rows)), rows.copy()
-    for k, stage in enumerate(logs.stages[t : t + 8]):
-        going = at >= 0
-        returns[going] += 0.5**k * stage.rewards[at[going]]
-        at[going] = stage.successors[at[going]]
-    return Regression(flat(first.states[rows]), first.actions[rows], returns, first.n_actions)
-
-
-def _lack_of_fit(problem: Regression) -> tuple[float, ...]:
-    """The rows; the squares left by a mean for each action; those of them that a polynomial removes, and
-    more than it would of mere noise; the sum of products of its residuals in like rows, and their number.
-    """
-    n, states = len(problem.targets), flat(problem.states)
-    plain, left = (
-        problem.targets - model.fit(problem).predict(states)[np.arange(n), problem.actions]
-        for model in (Blind(), Polynomial(max(1, 4 - states.shape[1])))
+    gains = blind_error - smooth_error
+    return (
+        False
+        if gains.mean() > max(2 * gains.std() / np.sqrt(len(gains)), 0.02 * blind_error.mean())
+        else None
     )
-    like = row_codes(np.column_stack([states, problem.actions]))
-    sizes, total = np.bincount(like), plain @ plain
-    by_chance = total * 3 * (1 + states.shape[1]) * problem.n_actions / n
-    products = (np.sum(np.bincount(like, left) ** 2) - left @ left) / 2
-    return n, total, total - left @ left, by_chance, products, float(sizes @ (sizes - 1)) / 2
 
 
 def _pair_counts(stage: Stage) -> NDArray:

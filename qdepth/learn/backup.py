@@ -23,6 +23,18 @@ def sampled(
     """The policy over continuous actions that `draw(t, states, rng)`, shape (n, k), samples from.
 
     The mean over `draws` actions a state stands for the integral in Ji et al.'s algorithm.
+
+    Args:
+        draw: Gives one action for each state.
+        draws: How many actions are drawn for a state.
+        seed: With the stage, it fixes the draws.
+
+    Returns:
+        A policy for `fit_q`, which gives actions of shape (n, draws, k).
+
+    Examples:
+        >>> sampled(lambda t, states, rng: rng.normal(states), draws=4)(0, np.zeros(3)).shape
+        (3, 4, 1)
     """
 
     def policy(t: int, states: Any) -> NDArray:
@@ -77,6 +89,11 @@ def best(q: NDArray) -> NDArray[np.intp]:
     """For each row of Q-values, the index of the largest that has data, or `NO_ACTION`."""
     missing = np.isnan(q)
     return np.where(missing.all(axis=1), NO_ACTION, np.where(missing, -np.inf, q).argmax(axis=1))
+
+
+def undecided_as_uniform(chosen: NDArray, n_actions: int) -> NDArray:
+    """Indices of actions as probabilities, which are equal where there is `NO_ACTION`."""
+    return np.where(chosen[:, None] == NO_ACTION, 1 / n_actions, chosen[:, None] == np.arange(n_actions))
 
 
 def back_up(q: NDArray, chances: NDArray | None) -> NDArray:

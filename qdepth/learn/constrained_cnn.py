@@ -32,6 +32,16 @@ class ConstrainedCNN:
         filter_size: I.
         tau: No weight or bias exceeds it in size.
         bound: V. No output exceeds it in size.
+
+    One-sided filters of stride 1 and a linear last layer are our reading of Ji et al.'s class.
+    `from_theorem` takes M = K^(d / (2α + d)) and L = log K + D, each times `constant` and rounded up, J =
+    4D and V = H. The slides give no I or τ, and we take D and H + 1. That makes a hundred layers on small
+    problems, so they start near the identity, and a D in the tens is past the limit on parameters.
+
+    Examples:
+        >>> model = ConstrainedCNN.from_theorem(samples=1000, ambient=4, intrinsic=2, smoothness=2, horizon=5)
+        >>> model.blocks, model.layers, model.channels, model.filter_size, model.tau, model.bound
+        (10, 11, 16, 4, 6, 5)
     """
 
     blocks: int

@@ -20,6 +20,14 @@ class ImageCNN:
 
     Attributes:
         channels_first: By default the channels are the shorter of the first and last axes.
+
+    The first stride brings the shorter side to about ten, and the dense layers see the 4 × 4 lowest spatial
+    frequencies of each channel. That suits the simple scenes of control tasks, but not photographs.
+
+    Examples:
+        >>> problem = Regression(np.zeros((2, 16, 16)), np.zeros(2, int), np.full(2, 3.0), n_actions=1)
+        >>> ImageCNN().fit(problem).predict(np.ones((1, 16, 16)))
+        array([[3.]])
     """
 
     filters: int = 8

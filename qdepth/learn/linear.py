@@ -118,6 +118,15 @@ class Polynomial:
     """A polynomial of the state for each action, by ordinary least squares.
 
     With `degree=None`, leave-one-out error chooses a degree and a ridge penalty for each action.
+
+    Args:
+        degree: The total degree. The basis may have up to 5,000 terms.
+
+    Examples:
+        >>> x = np.linspace(0, 1, 40)
+        >>> problem = Regression(x, np.zeros(40, int), x**2, n_actions=1)
+        >>> Polynomial(2).fit(problem).predict(np.array([0.5])).round(2).ravel().tolist()
+        [0.25]
     """
 
     degree: int | None = 1
@@ -166,7 +175,17 @@ class BasisFit:
 
 @dataclass(frozen=True)
 class Basis:
-    """An intercept and the user's `features`, which map states (n, d) to (n, k), for each action."""
+    """An intercept and the user's `features`, which map states (n, d) to (n, k), for each action.
+
+    Args:
+        features: Your own function. A fit that holds it cannot be saved.
+
+    Examples:
+        >>> x = np.linspace(0, 1, 40)
+        >>> problem = Regression(x, np.zeros(40, int), 2 * np.exp(x), n_actions=1)
+        >>> Basis(np.exp).fit(problem).predict(np.array([0.0])).round(2).ravel().tolist()
+        [2.0]
+    """
 
     features: Callable[[NDArray], NDArray]
 

@@ -21,7 +21,21 @@ from qdepth.learn.training import Training
 
 @dataclass(frozen=True)
 class MLP:
-    """A network with these hidden widths, and one output for each action. One width makes it shallow."""
+    """A network with these hidden widths, and one output for each action. One width makes it shallow.
+
+    Each coordinate is standardised, so units do not matter. A stage goes on from the next stage's weights.
+    It is trained on the squared loss, since a robust loss would discount rare failures and bias the value.
+    Its last layer then gets an exact ridge correction on all rows. A network of over 2,000 layers, 10,000
+    units in a layer or 20 million parameters is refused before it is allocated.
+
+    Args:
+        hidden: The width of each hidden layer.
+        training: How it is trained.
+
+    Examples:
+        >>> MLP.with_parameters(1000, depth=2, d=4).hidden
+        (28, 28)
+    """
 
     hidden: tuple[int, ...] = (48, 48, 48)
     training: Training = field(default_factory=Training)

@@ -16,6 +16,7 @@ from qdepth.learn.foreign import Foreign, Regressor
 from qdepth.learn.linear import Polynomial
 from qdepth.learn.piecewise import PiecewisePolynomial
 from qdepth.learn.regression import Model
+from qdepth.learn.splines import Splines
 from qdepth.learn.table import Blind, Histogram, Table
 
 if TYPE_CHECKING:
@@ -25,7 +26,8 @@ ModelLike: TypeAlias = str | Model | Regressor | None
 """One of `NAMES`, a qdepth model, a scikit-learn style regressor, or None to have one chosen."""
 
 NAMES = (
-    "table, histogram:N, linear, polynomial[:DEGREE], piecewise:N[,DEGREE], theorem2:N, theorem3:N,R[,n], "
+    "table, histogram:N, linear, splines, polynomial[:DEGREE], "
+    "piecewise:N[,DEGREE], theorem2:N, theorem3:N,R[,n], "
     "theorem2-trained:N, theorem3-trained:N,R[,n], mlp[:WIDTH,...], shallow, deep, cnn, "
     "constrained:d,ALPHA[,CONSTANT], forest, blind"
 )
@@ -37,7 +39,7 @@ def resolve(
     """The model that a user means, and a sentence that says which it is and, if it was chosen, why."""
     if model is None or (isinstance(model, str) and model.strip().lower() == "auto"):
         name, why = choose(logs, categories)
-        return named(name, logs, device), f"Model: {name}, chosen because {why}."
+        return named(name, logs, device), f"Model: {name}, chosen {why}."
     if isinstance(model, str):
         return named(model, logs, device), f"Model: {model}."
     if isinstance(model, type):
@@ -69,6 +71,7 @@ def _makers(logs: Trajectories, device: str) -> dict[str, Callable[..., Model]]:
         "table": lambda: Table(),
         "histogram": lambda n_cells: Histogram(n_cells),
         "linear": lambda: Polynomial(1),
+        "splines": lambda: Splines(),
         "polynomial": lambda degree=None: Polynomial(degree),
         "piecewise": lambda n_cells, degree=1: PiecewisePolynomial(n_cells, degree),
         "theorem2": lambda n_cells: _theorem2(n_cells, None),

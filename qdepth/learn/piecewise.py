@@ -57,6 +57,16 @@ class PiecewisePolynomial:
 
     A pair with fewer than two rows a coefficient gets its mean, since a polynomial through so few points
     swings wildly. `box` and `empty` are as for `Histogram`.
+
+    Args:
+        n_cells: The cells on each axis.
+        degree: The total degree in each cell.
+
+    Examples:
+        >>> x = np.linspace(0, 1, 40)
+        >>> problem = Regression(x, np.zeros(40, int), np.abs(x - 0.5), n_actions=1)
+        >>> PiecewisePolynomial(2).fit(problem).predict(np.array([0.1, 0.7])).round(2).ravel().tolist()
+        [0.4, 0.2]
     """
 
     n_cells: int

@@ -22,6 +22,7 @@ VERSION = 1
 FITS = {
     "TableFit": "qdepth.learn.table",
     "PolynomialFit": "qdepth.learn.linear",
+    "SplineFit": "qdepth.learn.splines",
     "PiecewiseFit": "qdepth.learn.piecewise",
     "StructureFit": "qdepth.learn.structures",
     "NeuralFit": "qdepth.learn.neural",
@@ -62,6 +63,13 @@ class QFunction:
         uncovered: The estimated chance that the policy needs a Q-value for which there are no data.
         reason: Which model was fitted and, if it was chosen automatically, why.
         model: That model. It is not saved.
+
+    Examples:
+        >>> from qdepth.data.trajectories import Trajectories
+        >>> from qdepth.learn.recursion import fit_q
+        >>> logs = Trajectories.from_arrays([[0], [0]], [["a"], ["b"]], [[1], [3]])
+        >>> QFunction.from_arrays(fit_q(logs, "table").to_arrays()).values(0, [0])
+        array([[1., 3.]])
     """
 
     fits: Sequence[Fit] = field(repr=False)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -13,7 +14,8 @@ from qdepth.learn.backup import TargetPolicy, back_up, best, choice_at, filled
 from qdepth.learn.gaps import Cellwise, Visit
 from qdepth.learn.models import resolve
 from qdepth.learn.qfunction import QFunction, inputs, weighed
-from qdepth.learn.regression import Fit, Regression
+from qdepth.learn.regression import Fit, Model, Regression
+from qdepth.learn.splines import SplineFit, describe
 from qdepth.learn.table import Blind, TableFit
 
 Rows = slice | NDArray
@@ -43,20 +45,30 @@ def fit_q(
         clip: One size at which to clip every stage. The default is (T - t + 1)U, discounted: the
             paper's 2U cuts true values once T > 2 (docs/errata.md).
         max_uncovered: A `policy` is refused if its chance of needing a Q-value without data is higher.
+
+    After a termination the value is 0, and after a time-out it is that of the final state. A step whose
+    sequel or reward was not logged is left out. Where `policy` needs a Q-value without data, the mean of
+    the state's other values stands in, or else that of the stage.
+
+    Returns:
+        The Q-function of each stage, and the mean value of the logged first states.
+
+    Examples:
+        >>> logs = Trajectories.from_arrays([[0], [0]], [["a"], ["b"]], [[1], [3]])
+        >>> fit_q(logs, "table").value, fit_q(logs, "table", policy=[0]).value
+        (3.0, 1.0)
     """
-    _check(logs, policy, discount, split)
+    check_request(logs, policy, discount, split)
     model, reason = resolve(model, logs)
-    bounds = _bounds(logs, discount, reward_bound, clip)
+    bounds = clipping_bounds(logs, discount, reward_bound, clip)
     shares = np.random.default_rng(seed).permutation(logs.n_episodes) % logs.horizon if split else None
     fits: list[Fit] = []
     values, weights, complete = np.zeros(0), logs.stages[0].weights, True
     for t, stage in reversed(list(enumerate(logs.stages))):
         rows = _fitted_rows(stage, t, shares)
-        problem = _regression(stage, rows, values, discount)
+        problem = regression(stage, rows, values, discount)
         problem = replace(problem, bound=bounds[t], stage=t, horizon=logs.horizon, seed=seed)
-        # Without rows, or without columns, every model comes down to a mean for each action.
-        space = Blind(getattr(model, "empty", np.nan)) if 0 in problem.states.shape else model
-        fit = space.fit(problem, fits[-1] if fits else None)
+        fit = fit_stage(model, problem, fits[-1] if fits else None)
         fits.append(fit)
         del problem, values  # The next values then reuse this memory, which is faster than fresh pages.
         if t == 0 and policy is None and isinstance(fit, TableFit) and isinstance(rows, slice):
@@ -67,6 +79,7 @@ def fit_q(
         values, covered = _state_values(fit, bounds[t], stage, choice, all_fitted=isinstance(rows, slice))
         complete &= covered
     value = float(np.average(values, weights=weights))
+    reason = named_by_fits(reason, fits)
     q = QFunction(fits[::-1], bounds, [s.labels for s in logs.stages], value, 0.0, discount, reason, model)
     if complete:
         return q
@@ -80,7 +93,20 @@ def fit_q(
     return replace(q, uncovered=uncovered)
 
 
-def _check(logs: Trajectories, policy: TargetPolicy | None, discount: float, split: bool) -> None:
+def fit_stage(model: Model, problem: Regression, later: Fit | None) -> Fit:
+    """The model's fit. Without rows, or without columns, every model comes down to a mean for each action."""
+    return (Blind(getattr(model, "empty", np.nan)) if 0 in problem.states.shape else model).fit(
+        problem, later
+    )
+
+
+def named_by_fits(reason: str, fits: Sequence[Fit]) -> str:
+    """The sentence on the model, with what cross-validation chose in place of "splines"."""
+    chosen = [fit.terms for fit in fits if isinstance(fit, SplineFit)]
+    return reason.replace("splines", describe(chosen), 1) if chosen else reason
+
+
+def check_request(logs: Trajectories, policy: TargetPolicy | None, discount: float, split: bool) -> None:
     if not 0 <= discount <= 1:
         raise ValueError(f"The discount must be from 0 to 1; got {discount}.")
     if policy is None and any(stage.labels is None for stage in logs.stages):
@@ -94,7 +120,7 @@ def _check(logs: Trajectories, policy: TargetPolicy | None, discount: float, spl
         raise ValueError(f"{logs.n_episodes} episodes cannot be split among {logs.horizon} stages.")
 
 
-def _bounds(
+def clipping_bounds(
     logs: Trajectories, discount: float, reward_bound: float | None, clip: float | None
 ) -> list[float]:
     """The size at which each stage is clipped."""
@@ -114,7 +140,7 @@ def _fitted_rows(stage: Stage, t: int, shares: NDArray | None) -> Rows:
     return np.flatnonzero(stage.usable if shares is None else stage.usable & (shares[stage.episodes] == t))
 
 
-def _regression(stage: Stage, rows: Rows, next_values: NDArray, discount: float) -> Regression:
+def regression(stage: Stage, rows: Rows, next_values: NDArray, discount: float) -> Regression:
     """Eq. (10): the target is the reward plus the value of the next row. `next_values` is overwritten."""
     if discount != 1:
         next_values *= discount

@@ -28,6 +28,11 @@ class Regression:
         weights: Positive, shape (n,). None means equal weights.
         bound: Predictions will be clipped to this size.
         stage: Counted from 0, up to `horizon` - 1.
+
+    Examples:
+        >>> problem = Regression(np.zeros(3), np.array([1, 0, 1]), np.ones(3), n_actions=2)
+        >>> [(action, rows.tolist()) for action, rows in problem.by_action()]
+        [(0, [1]), (1, [0, 2])]
     """
 
     states: States
@@ -48,7 +53,14 @@ class Regression:
 
 
 class Fit(Protocol):
-    """A fitted function of state and action."""
+    """A fitted function of state and action.
+
+    Examples:
+        >>> from qdepth.learn.table import Table
+        >>> problem = Regression(np.zeros(2), np.zeros(2, int), np.array([1.0, 3.0]), n_actions=2)
+        >>> Table().fit(problem).predict(np.zeros(1))
+        array([[ 2., nan]])
+    """
 
     def predict(self, states: States) -> NDArray:
         """Values of shape (n, n_actions), with NaN where the data say nothing."""
@@ -62,7 +74,14 @@ class Fit(Protocol):
 
 
 class Model(Protocol):
-    """A hypothesis space, and a way of fitting it by least squares."""
+    """A hypothesis space, and a way of fitting it by least squares.
+
+    Examples:
+        >>> from qdepth.learn.table import Table
+        >>> problem = Regression(np.zeros(2), np.zeros(2, int), np.array([1.0, 3.0]), n_actions=2)
+        >>> Table().fit(problem, later=None).counts
+        array([[2., 0.]])
+    """
 
     def fit(self, problem: Regression, later: Fit | None = None) -> Fit:
         """Solve one stage. `later` is the next stage's fit, which a model may start from but not change."""

@@ -70,6 +70,12 @@ class TwoLayer:
         n_cells: N, the cells on each axis of `box`, which by default is the range of the data.
         ramp: τ, as a share of the box's side. By default it is thin, or 1/(4dN) for training.
         training: If given, all weights then move by gradient, so the faces can leave the grid.
+
+    Examples:
+        >>> x = np.linspace(0, 1, 40)
+        >>> problem = Regression(x, np.zeros(40, int), 1.0 + (x > 0.5), n_actions=1)
+        >>> TwoLayer(2).fit(problem).predict(np.array([0.2, 0.8])).round(2).ravel().tolist()
+        [1.0, 2.0]
     """
 
     n_cells: int
@@ -102,6 +108,19 @@ class Deep:
 
     The weights that hold the polynomials' coefficients come from least squares. The gates that multiply
     them are those of the theorem, so they add an error of order (N n^(1/d))^(-r).
+
+    Args:
+        n_cells: N, the cubes on each axis of `box`.
+        smoothness: r.
+        n: The cells in each cube.
+        box: The lower and upper corner. A state outside counts as the nearest point inside.
+        training: If given, all weights then move by gradient.
+
+    Examples:
+        >>> x = np.linspace(0, 1, 40)
+        >>> problem = Regression(x, np.zeros(40, int), 1.0 + (x > 0.5), n_actions=1)
+        >>> Deep(2, 1).fit(problem).predict(np.array([0.2, 0.8])).round(2).ravel().tolist()
+        [1.0, 2.0]
     """
 
     n_cells: int

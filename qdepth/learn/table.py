@@ -95,7 +95,17 @@ class TableFit:
 
 @dataclass(frozen=True)
 class Table:
-    """One value for each distinct state and action. `empty` is the value of a pair without data."""
+    """One value for each distinct state and action. `empty` is the value of a pair without data.
+
+    Args:
+        empty: The value of a pair without data. The explicit bounds assume 0.
+
+    Examples:
+        >>> x = np.linspace(0, 1, 40)
+        >>> problem = Regression(x, np.zeros(40, int), 2 * x, n_actions=1)
+        >>> Table().fit(problem).predict(np.array([1.0, 7.0])).round(2).ravel().tolist()
+        [2.0, nan]
+    """
 
     empty: float = np.nan
 
@@ -105,7 +115,19 @@ class Table:
 
 @dataclass(frozen=True)
 class Histogram:
-    """One value for each action and cell of a grid on `box`, which by default is the data's range."""
+    """One value for each action and cell of a grid on `box`, which by default is the data's range.
+
+    Args:
+        n_cells: The cells on each axis. Only those with data are stored.
+        box: The lower and upper corner. A state outside counts as the nearest point inside.
+        empty: The value of a pair without data. The explicit bounds assume 0.
+
+    Examples:
+        >>> x = np.linspace(0, 1, 40)
+        >>> problem = Regression(x, np.zeros(40, int), 1.0 * (x > 0.5), n_actions=1)
+        >>> Histogram(2).fit(problem).predict(np.array([0.2, 0.8])).round(2).ravel().tolist()
+        [0.0, 1.0]
+    """
 
     n_cells: int
     box: Limits = None
@@ -121,7 +143,17 @@ class Histogram:
 
 @dataclass(frozen=True)
 class Blind:
-    """One value for each action, whatever the state: the control that a useful model must beat."""
+    """One value for each action, whatever the state: the control that a useful model must beat.
+
+    Args:
+        empty: The value of an action without data.
+
+    Examples:
+        >>> x = np.linspace(0, 1, 40)
+        >>> problem = Regression(x, np.zeros(40, int), x, n_actions=1)
+        >>> Blind().fit(problem).predict(np.array([0.0])).round(2).ravel().tolist()
+        [0.5]
+    """
 
     empty: float = np.nan
 

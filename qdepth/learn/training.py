@@ -54,6 +54,13 @@ class Training:
             `min_updates` and `max_updates`.
         tolerance: A gain below this share of the targets' variance is no reason to go on.
         device: "cpu", "cuda" or "cuda:N".
+
+    Over T stages that go on from one another, the limits on updates are divided by T^0.6 and the tolerance is
+    multiplied by T.
+
+    Examples:
+        >>> Training(updates=100).rate
+        0.01
     """
 
     rate: float = 0.01
@@ -99,6 +106,9 @@ def train(
     Each round doubles the updates made so far. Training stops once a round fails to lower the held-out
     loss by a standard error, and falls back on the best weights if the last ones are worse by as much.
 
+    Up to a fifth of the rows are held out, and none of under twenty. The optimiser is SOAP (Vyas et al.,
+    arXiv 2409.11321). Nothing is rescaled, and torch's global generator is left as it was.
+
     Args:
         module: Maps a batch of inputs to shape (n,) or (n, 1), or to (n, A) when `actions` is given.
         actions: For each row, the output that is fitted to its target.
@@ -108,6 +118,14 @@ def train(
 
     Raises:
         Diverged: If the loss blows up.
+
+    Returns:
+        The record of the training, with the number of `updates`.
+
+    Examples:
+        >>> x = np.linspace(-1, 1, 20)[:, None]
+        >>> train(nn.Linear(1, 1), x, 2 * x[:, 0], training=Training(updates=3)).updates
+        3
     """
     training = training or Training()
     rng = np.random.default_rng(seed)

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from itertools import count
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -14,20 +13,18 @@ from numpy.typing import NDArray
 from qdepth.data.logs import Logs
 from qdepth.data.sources import read_logs
 from qdepth.data.trajectories import CUT, Trajectories, survivor_weights
-from qdepth.learn.foreign import Foreign
-from qdepth.learn.models import ModelLike, resolve
+from qdepth.learn.backup import choice_at
+from qdepth.learn.models import ModelLike
 from qdepth.learn.qfunction import QFunction
-from qdepth.learn.recursion import fit_q
-from qdepth.learn.regression import Model
-from qdepth.learn.table import Blind, Table
-from qdepth.offline import checks, intervals
+from qdepth.learn.recursion import check_request, named_by_fits
+from qdepth.offline import checks
 from qdepth.offline.estimate import Estimate
-from qdepth.offline.misfit import allow_for_misfit, misfit
-from qdepth.offline.offered import Offered, on_offer, unrestricted
+from qdepth.offline.intervals import Value
 from qdepth.offline.policy import Policy, logged_range
 from qdepth.offline.shift import Shift, measure_shift
-from qdepth.offline.support import Support, is_cellwise, support_of
-from qdepth.offline.targets import PolicyLike, mentioned_columns, read_choices, resolve_policy
+from qdepth.offline.support import is_cellwise, on_offer
+from qdepth.offline.targets import PolicyLike, ReadPolicy, mentioned_columns, read_choices, resolve_policy
+from qdepth.offline.task import MIN_EPISODES, Settings, Task, sees_indicators
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -57,6 +54,8 @@ def learn_policy(
 ) -> Estimate:
     """Learn the best policy by backward Q-learning (Lin et al., eqs. 10 and 11), and estimate its value.
 
+    Each episode scores a policy that was learned without it, so the value is free of the maximum's optimism.
+
     Args:
         logs: Whatever `read_logs` takes, or its result. Other keywords, such as `stages`, go to it.
         model: A name such as "table", "linear" or "mlp", a qdepth model or a scikit-learn style
@@ -64,35 +63,35 @@ def learn_policy(
         minimise: Whether the rewards are costs.
         discount: A reward k steps later counts `discount**k`.
         extrapolate: Whether a smooth model may choose an action where the logs never take it.
-        level: That of the interval, which holds both the learned policy's value and the best one's.
-        splits: How often to refit on halves of the episodes for the interval; 0 for no interval.
+        level: That of the interval for the learned policy's true value.
+        splits: The folds for whatever must be refitted: 5 by default, 3 for a network, and at most
+            20. With 0 there is no interval, and the value is the fitted one.
         device: Where networks train.
+        seed: It decides the folds and the training of networks.
+
+    Returns:
+        The value and its interval, with the `policy`.
+
+    Examples:
+        >>> trial = {"observations": [[0], [1]] * 20, "actions": [[0], [0], [1], [1]] * 10}
+        >>> learned = learn_policy(trial | {"rewards": [[2], [0], [0], [4]] * 10})
+        >>> round(learned.value, 6), learned.policy(0, [0, 1]).tolist()
+        (3.0, [0, 1])
     """
+    settings = Settings(model, minimise, discount, extrapolate, level, splits, device, seed)
     read = read_logs(logs, **reading)
     if read.costs and not minimise:
         raise ValueError(
             "The logs hold costs. Ask to minimise them or, to maximise, name them as the reward."
         )
-    task = _Task.of(read, model, minimise, discount, extrapolate, level, splits, device, seed)
-    q = replace(task.fit(task.inputs, None), reason=task.reason)
-    choices = intervals.greedy_choices(q, task.inputs)
-    shift = task.shift(choices)
-    estimate = task.estimate(q, shift)
-    ranges = [logged_range(stage.states) for stage in task.inputs.stages]
-    policy = Policy(
-        unrestricted(q), read.layout, task.supports, ranges, task.indicators, minimise, extrapolate
-    )
-    if (precision := task.precision(shift)) is None:
-        return replace(estimate, policy=policy)
-    interval, held_out = intervals.learned_interval(task.inputs, q.value, task.fit, precision)
-    interval = allow_for_misfit(interval, *misfit(task.inputs, task.supports, choices, q))
-    return replace(estimate, policy=policy, interval=task.signed(interval), held_out=task.sign * held_out)
+    return _unless_endings_matter(read, partial(_learn, settings))
 
 
 def evaluate_policy(
     logs: LogsLike,
     policy: PolicyLike,
     *,
+    against: PolicyLike | None = None,
     model: ModelLike = None,
     discount: float = 1.0,
     extrapolate: bool = False,
@@ -102,147 +101,149 @@ def evaluate_policy(
     seed: int = 0,
     **reading: Any,
 ) -> Estimate:
-    """Estimate a policy's value by fitted Q-evaluation (Ji et al.). Other arguments are `learn_policy`'s.
+    """Estimate a policy's value: fitted Q-evaluation (Ji et al.), with a doubly robust correction.
+
+    The arguments that are not listed are those of `learn_policy`.
 
     Args:
         policy: Rules such as "A1=1 A2=0"; a list with an action for each stage; a column of the logs;
             a learned `Policy` or its file; or `policy(t, states)`, with t counted from 0, which gives
             an action or the probabilities of the actions for each state.
+        against: Another such policy, or "logged" for whatever chose the logged actions.
         extrapolate: Whether to trust a smooth model in regions where the logs never take an action.
+
+    Returns:
+        The value and its interval or, with `against`, those of the difference.
+
+    Examples:
+        >>> trial = {"observations": [[0]] * 40, "actions": [[0], [1]] * 20}
+        >>> trial["rewards"] = [[1], [2], [1], [4]] * 10
+        >>> round(evaluate_policy(trial, "action=1", against="logged").value, 6)
+        1.0
     """
-    policy = resolve_policy(policy)
-    read = read_logs(logs, **{"ignore": mentioned_columns(policy), **reading})
-    choices, notes = read_choices(policy, read)
-    read, choices = _without_unknown_choices(read, choices)
-    task = _Task.of(read, model, False, discount, extrapolate, level, splits, device, seed)
-    shift = task.shift(choices)
-    checks.refuse_gaps(read, task.supports, shift, is_cellwise(task.model), extrapolate)
-    if not callable(policy) and any(np.ptp(choice, axis=0).any() for choice in choices):
-        notes += checks.hidden_input_notes(read.trajectories, choices)
-    # A piecewise model, or a table of continuous actions, has gaps of its own, which only its fit knows.
-    q = task.fit(task.inputs, choices, max_uncovered=checks.MAX_UNCOVERED)
-    estimate = task.estimate(q, shift, notes)
-    if (precision := task.precision(shift)) is None:
+    settings = Settings(model, False, discount, extrapolate, level, splits, device, seed)
+    policies = [resolve_policy(policy)]
+    logged = isinstance(against, str) and against.strip().lower() == "logged"
+    policies += [] if against is None or logged else [resolve_policy(against)]
+    read = read_logs(logs, **{"ignore": [name for p in policies for name in mentioned_columns(p)], **reading})
+    return _unless_endings_matter(read, partial(_evaluate, settings, policies, logged))
+
+
+def _learn(settings: Settings, logs: Logs) -> Estimate:
+    check_request(logs.trajectories, None, settings.discount, split=False)
+    task = Task.of(logs, settings)
+    q, choices = task.learn(task.inputs)
+    fitted = q.value
+    history = bool(task.folds) and task.needs_history(choices, task.estimators[False].fit(choices))
+    if history or not all((stage.usable == stage.acted).all() for stage in task.inputs.stages):
+        q, choices = task.learn(task.completed, history)
+    ranges, indicators = [logged_range(s.states) for s in task.inputs.stages], sees_indicators(task.model)
+    policy = Policy(
+        q, task.logs.layout, task.supports, ranges, indicators, settings.minimise, settings.extrapolate
+    )
+    shift = measure_shift(task.inputs, task.supports, choices, is_cellwise(task.model))
+    estimate = replace(_fitted(task, replace(q, value=fitted), choices, shift), policy=policy)
+    return (
+        _corrected(estimate, task.evaluate_learning(history), history, task.sign) if task.folds else estimate
+    )
+
+
+def _evaluate(settings: Settings, policies: Sequence[ReadPolicy], logged: bool, logs: Logs) -> Estimate:
+    given = [read_choices(policy, logs) for policy in policies]
+    for choices, _ in given:
+        logs = _without_unknown_choices(logs, choices)
+    task, estimates, values = Task.of(logs, settings), [], []
+    for policy, (answers, notes) in zip(policies, given, strict=True):
+        choices = [choice_at(answers, t, stage) for t, stage in enumerate(task.inputs.stages)]
+        shift = measure_shift(task.inputs, task.supports, choices, is_cellwise(task.model))
+        checks.refuse_gaps(task.logs, task.supports, shift, is_cellwise(task.model), settings.extrapolate)
+        if not callable(policy) and any(np.ptp(choice, axis=0).any() for choice in choices):
+            notes += checks.hidden_input_notes(task.logs.trajectories, choices)
+        # A piecewise model, or a table of continuous actions, has gaps of its own, which only its fit knows.
+        q = task.fit(task.inputs, choices, max_uncovered=checks.MAX_UNCOVERED)
+        estimates.append(
+            _fitted(task, replace(q, reason=named_by_fits(task.reason, q.fits)), choices, shift, notes)
+        )
+        values += [task.evaluate(choices)] if task.folds else []
+    estimate, fitted = estimates[0], [one.fitted for one in estimates]
+    if logged:
+        values.append(task.evaluate(None))
+        fitted.append(values[-1][0].value)
+    if len(fitted) == 1:
+        return _corrected(estimate, *values[0]) if task.folds else estimate
+    every_note = tuple(dict.fromkeys(note for one in estimates for note in one.notes))
+    gap = fitted[0] - fitted[1]
+    estimate = replace(estimate, value=gap, fitted=gap, compared=(fitted[0], fitted[1]), notes=every_note)
+    if not task.folds:
         return estimate
-    interval = intervals.policy_interval(task.inputs, choices, q.value, task.fit, precision)
-    correction = misfit(task.inputs, task.supports, choices, q).bias
-    return replace(estimate, interval=allow_for_misfit(interval, correction))
+    (own, other), histories = zip(*values, strict=True)
+    return _corrected(replace(estimate, compared=(own.value, other.value)), own.minus(other), any(histories))
 
 
-@dataclass(frozen=True, eq=False)
-class _Task:
-    """What learning and evaluation share. `inputs` are the logs as the model sees them, costs negated."""
+def _fitted(
+    task: Task, q: QFunction, choices: Sequence[NDArray], shift: Shift, notes: Sequence[str] = ()
+) -> Estimate:
+    """All but the correction and the interval."""
+    logs, inputs, supports = task.logs, task.inputs, task.supports
+    notes = [*logs.notes, *notes, *checks.gap_notes(logs, supports, shift), *checks.typo_notes(logs)]
+    notes += checks.sparse_notes(supports) if is_cellwise(task.model) else []
+    notes += [f"An interval needs at least {MIN_EPISODES} episodes."] * (inputs.n_episodes < MIN_EPISODES)
 
-    logs: Logs
-    inputs: Trajectories
-    indicators: bool
-    model: Model
-    reason: str
-    sign: int
-    discount: float
-    extrapolate: bool
-    level: float
-    splits: int | None
-    seed: int
+    def shown(t: int, rows: NDArray) -> NDArray:
+        values = task.sign * q.values(t, states := inputs.stages[t].states[rows])
+        return values if task.settings.extrapolate else on_offer(values, supports[t], states)
 
-    @classmethod
-    def of(
-        cls,
-        logs: Logs,
-        model: ModelLike,
-        minimise: bool,
-        discount: float,
-        extrapolate: bool,
-        level: float,
-        splits: int | None,
-        device: str,
-        seed: int,
-    ) -> _Task:
-        if not 0.5 <= level < 1:
-            raise ValueError(f"The level must be at least 0.5 and below 1, such as 0.95; got {level}.")
-        if splits is not None and splits not in (0, *range(2, 10_001)):
-            raise ValueError(f"Give 2 to 10,000 splits, or 0 for no interval; got {splits}.")
-        categories = any(any(coding.levels) for coding in logs.layout.codings)
-        chosen, reason = resolve(model, logs.trajectories, device, categories)
-        indicators, stages = not isinstance(chosen, Table | Blind), list(logs.trajectories.stages)
-        for t, (stage, coding) in enumerate(zip(stages, logs.layout.codings, strict=True)):
-            states = coding.indicators(stage.states[:]) if indicators and any(coding.levels) else stage.states
-            stages[t] = replace(stage, states=states, rewards=-stage.rewards if minimise else stage.rewards)
-        sign = -1 if minimise else 1
-        return cls(
-            logs,
-            Trajectories(stages),
-            indicators,
-            chosen,
-            reason,
-            sign,
-            discount,
-            extrapolate,
-            level,
-            splits,
-            seed,
+    return Estimate(
+        value=task.sign * q.value + 0.0,
+        fitted=task.sign * q.value + 0.0,
+        followers=checks.followers(inputs, choices),
+        level=task.settings.level,
+        model=q.reason,
+        checks=checks.check_table(inputs, supports, shift),
+        unseen=checks.unseen_pairs(logs, inputs, supports),
+        notes=tuple(notes),
+        logs=logs,
+        q_values=shown,
+    )
+
+
+def _corrected(estimate: Estimate, found: Value, history: bool, sign: int = 1) -> Estimate:
+    low, high = sorted(sign * end + 0.0 for end in found.interval)
+    notes = list(estimate.notes)
+    if history and not estimate.logs.has_history:
+        notes.append("The past predicts rewards that the state does not, so the estimate uses the history.")
+        notes[-1] += " The policy looks only at the state; declare the history to let it see more." * bool(
+            estimate.policy
         )
-
-    @cached_property
-    def supports(self) -> list[Support]:
-        return [support_of(stage, self.model) for stage in self.inputs.stages]
-
-    @cached_property
-    def _seeds(self) -> count:
-        return count(self.seed)
-
-    def fit(
-        self, logs: Trajectories, choices: Sequence[NDArray] | None, max_uncovered: float = np.inf
-    ) -> QFunction:
-        """Each fit has a seed of its own, so that the interval counts the noise of training."""
-        restricted = choices is None and not (self.extrapolate or is_cellwise(self.model))
-        return fit_q(
-            logs,
-            Offered(self.model, self.supports) if restricted else self.model,
-            policy=choices,
-            discount=self.discount,
-            reward_bound=self.inputs.reward_bound or None,
-            max_uncovered=max_uncovered,
-            seed=next(self._seeds),
-        )
-
-    def shift(self, choices: Sequence[NDArray]) -> Shift:
-        return measure_shift(self.inputs, self.supports, choices, is_cellwise(self.model))
-
-    def precision(self, shift: Shift) -> intervals.Precision | None:
-        if self.splits == 0 or self.inputs.n_episodes < intervals.MIN_EPISODES:
-            return None
-        trains = isinstance(self.model, Foreign) or getattr(self.model, "training", None) is not None
-        splits = self.splits or intervals.default_splits(self.inputs, trains)
-        return intervals.Precision(self.level, splits, float(shift.effective_rows.min()), self.seed)
-
-    def signed(self, interval: tuple[float, float]) -> tuple[float, float]:
-        return interval if self.sign > 0 else (-interval[1], -interval[0])
-
-    def estimate(self, q: QFunction, shift: Shift, notes: Sequence[str] = ()) -> Estimate:
-        """All but the interval."""
-        notes = [*self.logs.notes, *notes, *checks.shift_notes(self.logs, self.supports, shift)]
-        notes += checks.typo_notes(self.logs)
-        notes += checks.sparse_notes(self.supports) if is_cellwise(self.model) else []
-        if self.inputs.n_episodes < intervals.MIN_EPISODES:
-            notes.append(f"An interval needs at least {intervals.MIN_EPISODES} episodes.")
-        return Estimate(
-            value=self.sign * q.value + 0.0,
-            level=self.level,
-            model=self.reason,
-            checks=checks.check_table(self.inputs, self.supports, shift),
-            unseen=checks.unseen_pairs(self.logs, self.inputs, self.supports),
-            notes=tuple(notes),
-            logs=self.logs,
-            q_values=partial(self._shown_values, q),
-        )
-
-    def _shown_values(self, q: QFunction, t: int, rows: NDArray) -> NDArray:
-        values = self.sign * q.values(t, states := self.inputs.stages[t].states[rows])
-        return values if self.extrapolate else on_offer(values, self.supports[t], states)
+    if found.rows < checks.FEW_ROWS:
+        notes.append(f"The value rests on an effective sample of {found.rows:.0f}, so its interval is wide.")
+    estimate = replace(estimate, effective_episodes=found.rows, history=history, notes=tuple(notes))
+    return replace(estimate, value=sign * found.value + 0.0, interval=(low, high))
 
 
-def _without_unknown_choices(logs: Logs, choices: list[NDArray]) -> tuple[Logs, list[NDArray]]:
+def _unless_endings_matter(logs: Logs, analyse: Callable[[Logs], Estimate]) -> Estimate:
+    """The analysis, or a question if it depends on whether episodes that stop early finished or were lost."""
+    estimate = analyse(logs)
+    if not logs.unmarked or estimate.interval is None:
+        return estimate
+    try:
+        other = analyse(logs.reread(censored=True)).value
+    except ValueError:
+        other = np.nan
+    if abs(other - estimate.value) <= np.ptp(estimate.interval) / 4 + 1e-9 * abs(other):
+        return estimate
+    sequel = "If they were lost, the value " + ("cannot be told." if np.isnan(other) else f"is {other:.4g}.")
+    # In a trial's table, an outcome followed by an empty stage is how the design lets a patient finish.
+    if logs.layout.wide and any(stage.rewards.any() for stage in logs.trajectories.stages[:-1]):
+        return replace(estimate, notes=(*estimate.notes, f"Some episodes skip the later stages. {sequel}"))
+    raise ValueError(
+        f"{logs.unmarked:,} episodes stop early with no mark of their end. Had they finished, or were they "
+        f"lost? If they had finished, the value is {estimate.value:.4g}. {sequel} Say which, with "
+        "--finished or --censored (finished=True or censored=True)."
+    )
+
+
+def _without_unknown_choices(logs: Logs, choices: list[NDArray]) -> Logs:
     """A column gives no action for a time-out's final state, so the step that led there cannot be fitted."""
     stages, lost = list(logs.trajectories.stages), 0
     for t, choice in enumerate(choices[1:], start=1):
@@ -257,6 +258,6 @@ def _without_unknown_choices(logs: Logs, choices: list[NDArray]) -> tuple[Logs, 
             stages[t - 1] = replace(stages[t - 1], successors=successors, weights=weights)
             lost += int(leads_there.sum())
     if not lost:
-        return logs, choices
-    note = f"The policy gives no action after {lost:,} time-outs, so their last steps are not fitted."
-    return replace(logs, trajectories=Trajectories(stages), notes=(*logs.notes, note)), choices
+        return logs
+    note = f"The policy gives no action after {lost:,} time-outs, so their sequels are taken from the others."
+    return replace(logs, trajectories=Trajectories(stages), notes=(*logs.notes, note))

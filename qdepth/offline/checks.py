@@ -86,21 +86,25 @@ def refuse_gaps(
     )
 
 
-def shift_notes(logs: Logs, supports: Sequence[Support], shift: Shift) -> list[str]:
-    """Warnings of gaps that the policy meets, and of steps that rest on few rows."""
-    notes = []
-    if shift.gaps:
-        chance, worst = sum(gap.chance for gap in shift.gaps), max(shift.gaps, key=lambda gap: gap.chance)
-        notes.append(
-            f"In about {100 * chance:.2g}% of its episodes the policy takes an action without data, whose "
-            f"value is a guess. {_example(logs, supports, worst)}"
-        )
-    if (rows := shift.effective_rows.min()) < FEW_ROWS:
-        notes.append(
-            f"At stage {shift.effective_rows.argmin() + 1} the value rests on an effective sample of "
-            f"{rows:.0f}, so it and its interval are rough."
-        )
-    return notes
+def gap_notes(logs: Logs, supports: Sequence[Support], shift: Shift) -> list[str]:
+    """A warning of gaps that the policy meets."""
+    if not shift.gaps:
+        return []
+    chance, worst = sum(gap.chance for gap in shift.gaps), max(shift.gaps, key=lambda gap: gap.chance)
+    return [
+        f"In about {100 * chance:.2g}% of its episodes the policy takes an action without data, whose "
+        f"value is a guess. {_example(logs, supports, worst)}"
+    ]
+
+
+def followers(logs: Trajectories, choices: Sequence[NDArray]) -> int | None:
+    """How many episodes take only actions that the policy might. None for continuous actions."""
+    strayed = np.zeros(logs.n_episodes, bool)
+    for stage, choice in zip(logs.stages, choices, strict=True):
+        if stage.labels is None:
+            return None
+        strayed[stage.episodes] |= stage.acted & (choice[np.arange(len(stage)), stage.actions] == 0)
+    return int(np.count_nonzero(~strayed))
 
 
 def typo_notes(logs: Logs) -> list[str]:

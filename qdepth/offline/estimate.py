@@ -31,17 +31,31 @@ class Estimate:
     """A policy's mean total reward, or cost, from the logged first states. Print it for a summary.
 
     Attributes:
-        value: The fitted value. That of a learned policy is a maximum, and so is too hopeful.
-        interval: At `level`. None if it was not asked for, or there are too few episodes.
-        held_out: For a learned policy: the value of policies learned on half the episodes, on the rest.
+        value: The doubly robust estimate. With `against`, it is the difference from that policy.
+        interval: At `level`. None with `splits=0` or under four episodes, and `value` is then `fitted`.
+        fitted: The papers' plain value, on the state as named. A learned policy's is too hopeful.
+        compared: With `against`, the two values whose difference is `value`.
+        followers: How many episodes take only actions that the policy might. None for continuous actions.
+        effective_episodes: How many equally weighted episodes the estimate rests on, at its weakest stage.
+        history: Whether the state was not enough, so that the history was added.
         policy: The learned policy.
         model: Which model was fitted and, if it was chosen automatically, why.
         checks: By stage: rows, cells, the least probability of an action in a cell, unseen pairs, κ.
         unseen: The first hundred state-action pairs that were never logged.
         notes: What was assumed in reading the logs, and where the value is weak.
+
+    Examples:
+        >>> import qdepth
+        >>> trial = {"observations": [[0]] * 40, "actions": [[0], [1]] * 20}
+        >>> trial["rewards"] = [[1], [2], [1], [4]] * 10
+        >>> estimate = qdepth.evaluate_policy(trial, "action=1")
+        >>> estimate, estimate.followers
+        (Estimate(value=3, interval=[2.524, 3.476]), 20)
     """
 
     value: float
+    fitted: float
+    followers: int | None
     level: float
     model: str
     checks: pd.DataFrame
@@ -50,8 +64,15 @@ class Estimate:
     logs: Logs
     q_values: Callable[[int, NDArray], NDArray] = field(repr=False)
     interval: tuple[float, float] | None = None
-    held_out: float | None = None
+    compared: tuple[float, float] | None = None
+    effective_episodes: float | None = None
+    history: bool = False
     policy: Policy | None = None
+
+    @property
+    def held_out(self) -> float | None:
+        """A learned policy's value on episodes that it was not learned from."""
+        return (self.compared or [self.value])[0] if self.policy and self.interval else None
 
     @property
     def kappa(self) -> NDArray:
@@ -72,9 +93,8 @@ class Estimate:
 
     def to_dict(self) -> dict[str, Any]:
         """What the commands print with --json."""
-        facts = {
-            name: getattr(self, name) for name in ("value", "interval", "level", "model", "kappa", "notes")
-        }
+        names = "value interval fitted compared level model history followers effective_episodes kappa notes"
+        facts = {name: getattr(self, name) for name in names.split()}
         facts |= {"episodes": self.logs.trajectories.n_episodes, "stages": len(self.checks)}
         facts |= {
             "checks": self.checks.reset_index().to_dict("records"),
@@ -90,14 +110,25 @@ class Estimate:
     def __str__(self) -> str:
         episodes, horizon = self.logs.trajectories.n_episodes, len(self.checks)
         whose = "the policy" if self.policy is None else "the learned policy"
-        lines = [
-            f"{'Cost' if self.policy and self.policy.minimise else 'Value'} of {whose}: {self.value:.6g}"
-        ]
+        what = f"{'Cost' if self.policy and self.policy.minimise else 'Value'} of {whose}"
+        if self.compared:
+            what = f"{what}, {self.compared[0]:.6g}, less that of the other, {self.compared[1]:.6g}"
+        lines = [f"{what}: {self.value:.6g}"]
         if self.interval is not None:
             lines.append(f"{100 * self.level:g}% interval: {self._interval_text()}")
-        if self.held_out is not None:
-            lines.append(f"On held-out episodes: {self.held_out:.4g} (the fitted value is a best case)")
-        lines.append(textwrap.fill(f"Episodes: {episodes:,}. Stages: {horizon}. {self.model}", WIDTH))
+            lines.append(
+                f"Fitted value: {self.fitted:.6g}" + ", which flatters a learned policy" * bool(self.policy)
+            )
+        counts = {
+            "Episodes": episodes,
+            "Following the policy throughout": self.followers,
+            "Effective": self.effective_episodes,
+            "Stages": horizon,
+        }
+        lines.append(
+            " ".join(f"{name}: {count:,.0f}." for name, count in counts.items() if count is not None)
+        )
+        lines.append(textwrap.fill(self.model, WIDTH))
         blocks = ["\n".join(lines)]
         if self._few_states:
             blocks += [verify.Table.from_frame("q", part).text(WIDTH) for part in self._q_blocks()]
@@ -142,19 +173,21 @@ class Estimate:
         stage, (rows, counts) = self.logs.trajectories.stages[t], self._distinct(t)
         states = self.logs.layout.codings[t].frame(stage.states[rows])
         values, labels = self.q_values(t, rows), stage.labels or ()
-        results = pd.DataFrame({"stage": t + 1, "rows": counts})
+        results = {"stage": t + 1, "rows": counts}
         if self.policy is not None:
             chosen = best(-values if self.policy.minimise else values)
             results["best"] = np.array([*labels, None], dtype=object)[chosen]
         order = states.sort_values(list(states)).index
-        return states.loc[order].convert_dtypes(), results.assign(**q_columns(labels, values)).loc[order]
+        return states.loc[order].convert_dtypes(), pd.DataFrame(results | q_columns(labels, values)).loc[
+            order
+        ]
 
     def _interval_text(self) -> str:
         if self.interval is None:
             return "None"
         low, high = self.interval
         digits = (
-            int(np.clip(3 + np.log10(max(abs(low), abs(high), 1e-300) / (high - low)), 4, 10))
+            int(np.clip(3 + np.log10(max(abs(low), abs(high), 1e-300) / (high - low)), 4, 15))
             if high > low
             else 6
         )

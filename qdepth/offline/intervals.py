@@ -1,135 +1,96 @@
-"""Intervals for a value, from refits on random halves of the episodes.
-
-An estimate from half the episodes differs from the full one by about as much as the full one differs
-from the truth. Unlike a bootstrap, halving errs on the wide side in small cells, never shows a model
-the same row twice, and counts the noise of training a network once.
-"""
+"""From doubly robust scores to a value and its interval, and to the difference of two values."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtrit
+from scipy.special import betaincinv, stdtrit
 
-from qdepth.data.trajectories import Trajectories, take
-from qdepth.learn.backup import NO_ACTION
-from qdepth.learn.qfunction import QFunction
+from qdepth.offline.robust import Scores
 
-MIN_EPISODES = 4
-MOST_SPLITS = 100
-ROW_BUDGET = 2_000_000
+INSURANCE = 1.1
+"""Weights that need no model are used while they raise the standard error by less than this factor."""
 
-Refit = Callable[[Trajectories, Sequence[NDArray] | None], QFunction]
-"""Fits the model to some logs: for a policy, given by stage, or for the best one."""
+FEW_EVENTS = 10
+"""With fewer expected events than this, their own spread is no guide to the variance."""
 
 
-@dataclass(frozen=True)
-class Precision:
-    """How an interval is made.
+@dataclass(frozen=True, eq=False)
+class Value:
+    """An estimate, with each episode's part of its error, and how many episodes it rests on."""
 
-    Attributes:
-        level: The share of data sets in which it should hold the truth.
-        splits: How many times the episodes are halved.
-        effective_rows: The fewest rows that a step of the policy rests on.
-    """
+    value: float
+    interval: tuple[float, float]
+    errors: NDArray
+    rows: float
 
-    level: float
-    splits: int
-    effective_rows: float
-    seed: int
-
-    def margin(self, deviations: NDArray) -> float:
-        """Student's half-width. Both the few splits and the few rows blur the standard error."""
-        freedom = 1 / (1 / self.splits + 1 / max(2, self.effective_rows - 1))
-        return float(stdtrit(freedom, (1 + self.level) / 2) * np.sqrt(np.mean(deviations**2)))
-
-    def halves(self, logs: Trajectories) -> Iterator[tuple[NDArray, NDArray]]:
-        """Each split, as the episodes in one half and those in the other."""
-        rng = np.random.default_rng(self.seed)
-        for _ in range(self.splits):
-            chosen = rng.permutation(logs.n_episodes) % 2 == 0
-            yield chosen, ~chosen
-
-
-def default_splits(logs: Trajectories, trains: bool) -> int:
-    """Many where a fit is cheap, and few where it is not. Student's t pays for the difference."""
-    cost = logs.n_transitions + 2000 * logs.horizon
-    return 5 if trains else int(np.clip(ROW_BUDGET // cost, 10, MOST_SPLITS))
-
-
-def policy_interval(
-    logs: Trajectories, choices: Sequence[NDArray], value: float, refit: Refit, precision: Precision
-) -> tuple[float, float]:
-    """An interval for the value of a fixed policy. What halving does to the bias widens it too."""
-    values = []
-    for pair in precision.halves(logs):
-        for half, rows in (_subset(logs, chosen) for chosen in pair):
-            values.append(
-                refit(half, [choice[kept] for choice, kept in zip(choices, rows, strict=False)]).value
-            )
-    margin = precision.margin(np.array(values) - value)
-    return value - margin, value + margin
-
-
-def learned_interval(
-    logs: Trajectories, value: float, refit: Refit, precision: Precision
-) -> tuple[tuple[float, float], float]:
-    """An interval for both the learned policy's true value and the best policy's, and the held-out value.
-
-    The fitted value is a maximum over noisy estimates, so it is too high: it gives the upper end. A
-    policy learned on one half and valued on the other is too low, if anything: it gives the lower.
-    """
-    fitted, held_out = [], []
-    for pair in precision.halves(logs):
-        one, other = (_subset(logs, chosen)[0] for chosen in pair)
-        for seen, unseen in ((one, other), (other, one)):
-            fitted.append((q := refit(seen, None)).value)
-            held_out.append(refit(unseen, greedy_choices(q, unseen)).value)
-    honest = float(np.mean(held_out))
-    # If halving lowers the fitted value, gaps in the data outweigh the maximum, and that bias counts.
-    high = max(value, honest) + precision.margin(np.array(fitted) - max(value, float(np.mean(fitted))))
-    low = min(value, honest) - precision.margin(np.array(held_out) - honest)
-    return (low, high), honest
-
-
-def greedy_choices(q: QFunction, logs: Trajectories) -> list[NDArray]:
-    """The learned policy in each logged row."""
-    return [
-        undecided_as_uniform(
-            q.greedy(t, stage.states) if t < q.horizon else np.full(len(stage), NO_ACTION), stage.n_actions
+    def minus(self, other: Value) -> Value:
+        """The difference. Each end combines those of the two intervals that push it out (MOVER)."""
+        sizes = np.linalg.norm(self.errors) * np.linalg.norm(other.errors)
+        correlation = self.errors @ other.errors / sizes if sizes else 0.0
+        own = np.abs(np.subtract(self.interval, self.value))
+        others = np.abs(np.subtract(other.interval, other.value))[::-1]
+        below, above = np.sqrt(np.maximum(0, own**2 + others**2 - 2 * correlation * own * others)).tolist()
+        value = self.value - other.value
+        return Value(
+            value, (value - below, value + above), self.errors - other.errors, min(self.rows, other.rows)
         )
-        for t, stage in enumerate(logs.stages)
-    ]
 
 
-def undecided_as_uniform(chosen: NDArray, n_actions: int) -> NDArray:
-    """Indices of actions; or, if some row has `NO_ACTION`, probabilities that are equal in such rows."""
-    if chosen.min() > NO_ACTION:
-        return chosen
-    return np.vstack([np.eye(n_actions), np.full(n_actions, 1 / n_actions)])[chosen]
+@np.errstate(over="ignore", invalid="ignore")
+def value_of(scores: Scores, level: float, limits: tuple[float, float] | None, trusted: bool) -> Value:
+    """The estimate with the memory that the data call for.
+
+    Args:
+        limits: The least and the largest return, if rewards are events.
+        trusted: Whether the model cannot be wrong, as a table cannot, unless the scores show it.
+    """
+    values = scores.start + scores.shares.sum(axis=1)
+    errors = scores.shares - scores.shares.mean(axis=1, keepdims=True)
+    memory = _memory(values, errors, scores, trusted)
+    value, rows = float(values[memory]), float(scores.rows[memory])
+    parts = errors[memory] ** 2 + scores.unseen[memory]
+    # A few rows may agree by chance, so the fewer they are, the more the spread of all the rows counts.
+    parts += max(0, scores.expected[memory] / (1 + rows / 5) - parts.sum()) / len(parts)
+    # Fitted weights have faults too, so what they had to correct hints at what they left.
+    parts += min((value - values[0]) ** 2, parts.sum() / 2) / len(parts)
+    # Satterthwaite's degrees of freedom are few if a few episodes hold most of the variance.
+    variance = float(parts.sum())
+    freedom = (
+        np.clip(2 / max(np.var(parts / variance) * len(parts), 1e-12), 2, len(parts) - 1) if variance else 2
+    )
+    margin = float(stdtrit(freedom, (1 + level) / 2) * np.sqrt(variance))
+    if limits is None:
+        return Value(value, (value - margin, value + margin), errors[memory], rows)
+    low, span = limits[0], limits[1] - limits[0]
+    share = float(np.clip((value - low) / span, 0, 1))
+    below, above = _binomial_interval(share, variance / span**2, rows, level)
+    return Value(low + span * share, (low + span * below, low + span * above), errors[memory], rows)
 
 
-def _subset(logs: Trajectories, chosen: NDArray) -> tuple[Trajectories, list[NDArray]]:
-    """Some episodes, and their rows at each stage that any of them reaches."""
-    masks = [chosen[stage.episodes] for stage in logs.stages]
-    stages, kept, numbers = [], [], np.cumsum(chosen) - 1
-    for stage, mask, following in zip(logs.stages, masks, [*masks[1:], masks[-1][:1]], strict=True):
-        if not len(rows := np.flatnonzero(mask)):
-            break
-        successors, weights = stage.successors[rows], None if stage.weights is None else stage.weights[rows]
-        kept.append(rows)
-        stages.append(
-            replace(
-                stage,
-                states=take(stage.states, rows),
-                actions=stage.actions[rows],
-                rewards=stage.rewards[rows],
-                successors=np.where(successors < 0, successors, np.cumsum(following)[successors.clip(0)] - 1),
-                episodes=numbers[stage.episodes[rows]],
-                weights=weights if weights is not None and weights.any() else None,
-            )
-        )
-    return Trajectories(stages), kept
+def _memory(values: NDArray, errors: NDArray, scores: Scores, trusted: bool) -> int:
+    """The longest memory that costs little, or a longer one if that shows a plain bias."""
+    costs = np.maximum(1, scores.expected / max(scores.expected[0], 1e-300))
+    cheap = 0 if trusted else int(np.cumprod(costs <= INSURANCE**2).sum()) - 1
+    # Rare large weights seldom show in the spread, so what they should add counts if that is more.
+    noise = np.fmax(np.sum((errors - errors[cheap]) ** 2, axis=1), scores.expected - scores.expected[cheap])
+    # A false alarm costs more the noisier the estimate that it leads to, so it must be rarer.
+    hurdles = (12 if trusted else 6) + 3 * np.log(costs)
+    biased = (values - values[cheap]) ** 2 > hurdles * noise + 1e-18 * values[cheap] ** 2
+    if not biased[cheap:].any():
+        return cheap
+    return int(np.flatnonzero(biased | (scores.rows >= FEW_EVENTS))[-1])
+
+
+def _binomial_interval(share: float, variance: float, rows: float, level: float) -> tuple[float, float]:
+    """Jeffreys' interval for the number of trials that gives this variance; the exact one at the ends."""
+    trials = share * (1 - share) / variance if variance and 0 < share < 1 else rows
+    if min(share, 1 - share) * rows < FEW_EVENTS:
+        trials = min(trials, rows)
+    events, misses, tail = trials * share, trials * (1 - share), (1 - level) / 2
+    if not (events and misses):
+        return (tail ** (1 / trials), 1.0) if events else (0.0, 1 - tail ** (1 / trials))
+    below, above = betaincinv(events + 0.5, misses + 0.5, [tail, 1 - tail]).tolist()
+    return min(below, share), max(above, share)

@@ -16,7 +16,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from _qdepth_base.files import StrPath, file_format, write_whole
-from qdepth.data.coding import UNKNOWN, absent, listed, match, require_filled
+from qdepth.data.coding import UNKNOWN, listed, match, require_filled
 from qdepth.data.logs import Layout
 from qdepth.data.sources import read_npz
 from qdepth.data.tables import find_column, read_table, where
@@ -24,10 +24,10 @@ from qdepth.data.trajectories import States
 from qdepth.learn.backup import NO_ACTION, best
 from qdepth.learn.qfunction import QFunction
 from qdepth.learn.regression import prefixed, unprefixed
-from qdepth.offline.offered import on_offer
-from qdepth.offline.support import Support, counts_at, load_support, sketch
+from qdepth.offline.support import Support, counts_at, load_support, on_offer, sketch
 
-VERSION = 1
+VERSION = 2
+"""Format 2 added the values that fill missing covariates, and splines. Format 1 is read unchanged."""
 
 _FLAGS = ("indicators", "minimise", "extrapolate")
 
@@ -48,6 +48,12 @@ class Policy:
         ranges: For each stage, the `logged_range` of its states.
         indicators: Whether the model saw categories as indicators.
         extrapolate: Whether it may take an action that the logs withheld in such a state.
+
+    Examples:
+        >>> import qdepth
+        >>> trial = {"observations": [[0], [0]], "actions": [["a"], ["b"]], "rewards": [[1], [3]]}
+        >>> qdepth.learn_policy(trial).policy.recommend([0])["action"].tolist()
+        ['b']
     """
 
     q: QFunction
@@ -144,9 +150,9 @@ class Policy:
         layout = self.layout
         if isinstance(rows, pd.DataFrame) and layout.wide:
             masks = {0: np.ones(len(rows), bool)}
-            for t, names in enumerate((coding.columns or () for coding in layout.codings[1:]), start=1):
-                if all(find_column(rows, name) is not None for name in names):
-                    masks[t] = np.all([masks[0], *(~absent(rows, name) for name in names)], axis=0)
+            for t, coding in enumerate(layout.codings[1:], start=1):
+                if all(find_column(rows, name) is not None for name in coding.columns or ()):
+                    masks[t] = coding.complete(rows)
             return masks
         if not (
             isinstance(rows, pd.DataFrame) and layout.step and find_column(rows, layout.step) is not None
@@ -163,12 +169,26 @@ class Policy:
 
 
 def load_policy(path: StrPath) -> Policy:
-    """Read a file written by `Policy.save` or `qdepth learn --out`. Nothing in it can run code."""
+    """Read a file written by `Policy.save` or `qdepth learn --out`. Nothing in it can run code.
+
+    Args:
+        path: The .npz file.
+
+    Returns:
+        The policy, which gives the advice that it gave when it was saved.
+
+    Examples:
+        >>> import qdepth
+        >>> trial = {"observations": [[0], [0]], "actions": [["a"], ["b"]], "rewards": [[1], [3]]}
+        >>> qdepth.learn_policy(trial).policy.save("policy.npz")
+        >>> load_policy("policy.npz")(0, [0]).tolist()
+        ['b']
+    """
     arrays = read_npz(Path(path))
     try:
         facts = json.loads(str(arrays["policy"]))
-        if (version := facts["version"]) != VERSION:
-            raise ValueError(f"{path} is a policy in format {version}; this qdepth reads format {VERSION}.")
+        if (version := facts["version"]) not in (1, VERSION):
+            raise ValueError(f"{path} is a policy in format {version}; this qdepth reads up to {VERSION}.")
         q = QFunction.from_arrays(arrays)
         supports = [load_support(unprefixed(f"support{t}", arrays)) for t in range(q.horizon)]
         ranges = [arrays[f"range{t}"] for t in range(q.horizon)]

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from qdepth.data.trajectories import ENDED, Stage, Trajectories
 from qdepth.learn.backup import TargetPolicy, choice_at
 from qdepth.learn.table import TableFit
-from qdepth.offline.support import Support, counts_at, ranges_of, sketch, withheld
+from qdepth.offline.support import Support, counts_at, plainly_withheld, ranges_of, sketch
 
 RIDGE = 1e-6
 
@@ -41,10 +41,9 @@ class Gap:
 
 @dataclass(frozen=True, eq=False)
 class Shift:
-    """For each step, κ, and how many equally weighted rows the policy's weights are worth."""
+    """For each step, κ; and the gaps that the policy meets."""
 
     kappa: NDArray
-    effective_rows: NDArray
     gaps: Sequence[Gap]
 
 
@@ -59,34 +58,34 @@ def measure_shift(
         gaps.extend([gap] if gap else [])
         return weights
 
-    kappa, effective = _follow(logs, policy, by_cells)
+    kappa = _follow(logs, policy, by_cells)
     exact = all(isinstance(s, TableFit) for s in supports) and all(s.labels is not None for s in logs.stages)
     if not exact or (gaps and not cellwise):
-        kappa, effective = _follow(logs, policy, lambda t, *rest: _smooth_weights(logs.stages[t], *rest))
-    return Shift(kappa, effective, gaps)
+        kappa = _follow(logs, policy, lambda t, *rest: _smooth_weights(logs.stages[t], *rest))
+    return Shift(kappa, gaps)
 
 
 def _follow(
     logs: Trajectories, policy: TargetPolicy, weigh: Callable[[int, NDArray, NDArray], NDArray]
-) -> tuple[NDArray, NDArray]:
-    """κ and the effective rows by step. Having ended counts as one more state, so that on-policy κ is 1."""
+) -> NDArray:
+    """κ by step. Having ended counts as one more state, so that on-policy κ is 1."""
     m = len(logs.stages[0])
     mass, ended_mass, ended_rows = np.full(m, 1 / m), 0.0, 0
-    kappa, squares = np.zeros((2, logs.horizon))
+    kappa = np.zeros(logs.horizon)
     for t, stage in enumerate(logs.stages):
         weights = weigh(t, mass, choice_at(policy, t, stage))
-        squares[t] = weights @ weights
+        squares = weights @ weights
         rows = ended_rows + np.count_nonzero(stage.usable)
         # Mass that met a gap is gone, and κ describes the rest.
         total = weights.sum() + ended_mass
         kappa[t] = (
-            np.sqrt(rows * (squares[t] + ended_mass**2 / max(1, ended_rows))) / total if total > 0 else np.inf
+            np.sqrt(rows * (squares + ended_mass**2 / max(1, ended_rows))) / total if total > 0 else np.inf
         )
         going, ending = stage.successors >= 0, stage.successors == ENDED
         ended_mass, ended_rows = ended_mass + weights[ending].sum(), ended_rows + int(ending.sum())
         if t + 1 < logs.horizon:
             mass = np.bincount(stage.successors[going], weights[going], len(logs.stages[t + 1]))
-    return kappa, 1 / np.maximum(squares, 1 / m)
+    return kappa
 
 
 def _cell_weights(
@@ -103,7 +102,7 @@ def _cell_weights(
     weights = (demand / np.maximum(counts, 1))[cells, stage.actions] * stage.usable
     if not (lost := demand * (counts == 0)).any():
         return weights, None
-    firm = lost * (withheld(support) | ~counts.any(axis=0))
+    firm = lost * (plainly_withheld(support) | ~counts.any(axis=0))
     cell, action = np.unravel_index((firm if firm.any() else lost).argmax(), lost.shape)
     row = np.argmax((cells == cell) * mass * choice[:, action])
     return weights, Gap(t, lost.sum(), firm.sum(), int(row), int(action))

@@ -75,6 +75,21 @@ class Regions:
             rows = np.maximum(rows, lacking.repeat(2 ** (DEPTH - level), axis=0))
         return rows
 
+    @property
+    def abrupt(self) -> NDArray[np.bool_]:
+        """For each leaf and action, whether a box round the leaf lacks what its other half plainly has.
+
+        Where an action only grows rare, as under confounding, it is rare in the other half too.
+        """
+        found = np.zeros(self.counts.shape, bool)
+        for level in range(1, DEPTH + 1):
+            boxes = self.counts.reshape(2**level, -1, found.shape[1]).sum(axis=1)
+            pairs = (boxes[::2] + boxes[1::2]).repeat(2, axis=0)
+            lacking = boxes.sum(axis=1, keepdims=True) * (boxes == 0)
+            chances = _log_chance_of_none(pairs.sum(axis=1, keepdims=True), lacking, pairs)
+            found |= (chances < ACCIDENT).repeat(2 ** (DEPTH - level), axis=0)
+        return found
+
     def to_arrays(self) -> dict[str, NDArray]:
         return dict(vars(self))
 
@@ -136,12 +151,31 @@ def withheld(support: Support) -> NDArray[np.bool_]:
     return _log_chance_of_none(totals.sum(), np.pad(extents, ((0, 1), (0, 0))), totals) < ACCIDENT
 
 
+def plainly_withheld(support: Support) -> NDArray[np.bool_]:
+    """The `withheld` pairs that more episodes would not fill: those with a sharp edge, or a wide one."""
+    gaps = withheld(support)
+    if not isinstance(support, Regions):
+        return gaps
+    wide = 4 * support.counts.sum(axis=1) @ gaps[:-1] >= support.counts.sum()
+    return gaps & (wide | np.pad(support.abrupt, ((0, 1), (0, 0))))
+
+
+def on_offer(values: NDArray, support: Support, states: States) -> NDArray:
+    """Q-values, shape (n, n_actions), with NaN for each action that was `withheld` in such a state.
+
+    A trial often offers responders other treatments than the rest. A smooth model gives every action a value
+    in every state, and would take its maximum over treatments that no such patient can get.
+    """
+    gaps = withheld(support)
+    return np.where(gaps[support.locate(states)], np.nan, values) if gaps.any() else values
+
+
 def load_support(arrays: Arrays) -> Support:
     """The support that `to_arrays` described."""
     return Regions(**arrays) if "cuts" in arrays else TableFit.from_arrays(arrays)
 
 
-def _log_chance_of_none(rows: int, box: NDArray | int, marked: NDArray) -> NDArray:
+def _log_chance_of_none(rows: NDArray | int, box: NDArray | int, marked: NDArray) -> NDArray:
     """That a box of so many rows holds none of the marked ones, if those are drawn at random."""
     others = rows - marked + 1
     return gammaln(rows - box + 1) - gammaln(rows + 1) + gammaln(others) - gammaln(others - box)

@@ -16,8 +16,7 @@ from numpy.typing import ArrayLike, NDArray
 from qdepth.data.coding import UNKNOWN, label_key, listed, match
 from qdepth.data.logs import Logs
 from qdepth.data.tables import fold
-from qdepth.learn.backup import NO_ACTION
-from qdepth.offline.intervals import undecided_as_uniform
+from qdepth.learn.backup import NO_ACTION, undecided_as_uniform
 from qdepth.offline.policy import Policy, load_policy
 from qdepth.offline.rules import Rule, action_indices, apply_rule, parse_rules, source_values
 
@@ -160,7 +159,7 @@ def _learned(policy: Policy, logs: Logs) -> tuple[list[NDArray], list[str]]:
     if policy.q.horizon < len(stages):
         raise ValueError(f"The policy has {policy.q.horizon} stages, but the logs have {len(stages)}.")
     for t, stage in enumerate(stages):
-        known = set(map(fold, logs.layout.codings[t].columns or ()))
+        known = set(map(fold, logs.layout.codings[t].names))
         if lacking := [name for name in policy.layout.codings[t].columns or () if fold(name) not in known]:
             raise ValueError(
                 f"At stage {t + 1} the policy looks at {listed(lacking)}. Add that to the state."

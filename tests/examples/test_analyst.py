@@ -23,13 +23,13 @@ def test_the_analyst_gets_the_best_rule_and_its_value(tmp_path, monkeypatch, cap
     trial, learned, usual = pd.read_excel("trial.xlsx", header=2), made["learned"], made["usual"]
 
     assert learned.q_table()["best"].tolist() == ["therapy", "combine", "keep", "combine", "keep"]
-    assert learned.value == pytest.approx(weighted_mean(trial, "therapy", "keep", "combine")[0])
+    assert learned.fitted == pytest.approx(weighted_mean(trial, "therapy", "keep", "combine")[0])
     assert learned.interval[0] < 0.6 * 14 + 0.4 * 12 < learned.interval[1]
 
     value, error = weighted_mean(trial, "drug", "keep", "switch")
     assert usual.value == pytest.approx(value)
     assert usual.interval[0] < 0.4 * 13 + 0.6 * 9 < usual.interval[1]
-    # The weighted error takes the shares as known, which overstates it; 100 halvings blur the other by 7%.
+    # The weighted error takes the shares as known, which overstates it.
     assert 0.65 < (usual.interval[1] - value) / (1.96 * error) < 1.2
 
     assert capsys.readouterr().out.endswith("If therapy has not worked: combine\n")

@@ -14,6 +14,10 @@ POLICY = (
 def command(
     logs: options.LogFile,
     policy: Annotated[str, typer.Option(help=POLICY)],
+    against: Annotated[
+        str | None,
+        typer.Option(metavar="POLICY", help='Give the difference from this policy, or from "logged".'),
+    ] = None,
     sheet: options.Sheet = None,
     stage: options.Stages = None,
     columns: options.Columns = "",
@@ -21,6 +25,8 @@ def command(
     history: options.History = False,
     horizon: options.Horizon = None,
     censored: options.Censored = False,
+    finished: options.Finished = False,
+    propensity: options.Propensity = None,
     early_exit: options.EarlyExit = False,
     model: options.ModelName = None,
     extrapolate: options.Extrapolate = False,
@@ -33,9 +39,9 @@ def command(
     seed: Seed = 0,
     as_json: Json = False,
 ) -> None:
-    """Estimate a policy's value from logged episodes, by fitted Q-evaluation.
+    """Estimate a policy's value from logged episodes, or its difference from another's.
 
-    Example: qdepth evaluate logs.csv --policy "action=1"
+    Example: qdepth evaluate logs.csv --policy "action=1" --against logged
     """
     from qdepth.offline.analysis import evaluate_policy
 
@@ -43,6 +49,7 @@ def command(
     estimate = evaluate_policy(
         logs,
         policy,
+        against=against,
         extrapolate=extrapolate,
         sheet=sheet,
         stages=stage or (),
@@ -51,6 +58,8 @@ def command(
         history=history,
         horizon=horizon,
         censored=censored,
+        finished=finished,
+        propensity=propensity,
         early_exit=early_exit,
         model=model,
         discount=discount,

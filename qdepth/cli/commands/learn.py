@@ -16,6 +16,8 @@ def command(
     history: options.History = False,
     horizon: options.Horizon = None,
     censored: options.Censored = False,
+    finished: options.Finished = False,
+    propensity: options.Propensity = None,
     early_exit: options.EarlyExit = False,
     model: options.ModelName = None,
     minimise: Annotated[
@@ -53,6 +55,8 @@ def command(
         history=history,
         horizon=horizon,
         censored=censored,
+        finished=finished,
+        propensity=propensity,
         early_exit=early_exit,
         model=model,
         discount=discount,

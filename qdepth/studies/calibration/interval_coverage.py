@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 
@@ -14,68 +12,91 @@ from qdepth.studies._diverged import reporting_divergence
 FLOOR = 0.9
 """The coverage that a nominal 95% interval must reach."""
 
-# Each case is "problem, model, episodes".
-CHEAP = [
-    "gaps, table, 100",
-    "gaps, table, 2000",
-    "ties, table, 400",
-    "lopsided, table, 108",
-    "lake, table, 1000",
-    "linear, linear, 60",
-    "linear, linear, 1000",
-    "boxes, polynomial, 400",
-]
-NEURAL = ["boxes, mlp, 1000", "linear, mlp, 1000"]
+# Each case is "problem, episodes" or "problem, episodes, model".
+QUICK = {
+    "evaluate": [
+        *("gaps, 100", "lopsided, 108", "linear, 60", "boxes, 400"),
+        *("curved confounder, 500", "rare event, 300", "ModelFail, 500"),
+    ],
+    "learn": ["ties, 400", "gaps, 100", "non-regular, 300"],
+}
+FURTHER = {
+    "evaluate": [
+        *("gaps, 2000", "ties, 400", "lake, 1000", "linear, 1000", "boxes, 1000", "delayed harm, 400"),
+        *("ten stages, 500", "dropout, 300", "informed dropout, 800", "hospitals, 800", "Kang-Schafer, 500"),
+        *("non-regular, 300", "cell counts, 500", "targeted selection, 500", "exponential surface, 750"),
+        *("ModelWin, 500", "feedback, 500", "Friedman, 500", "ring, 500"),
+        *("drifting state, 500", "chronic, 500", "chronic trial, 500"),
+    ],
+    "learn": [
+        *("gaps, 2000", "lopsided, 108", "lake, 1000", "linear, 60", "linear, 1000", "boxes, 400"),
+        *("delayed harm, 400", "no effect, 500"),
+    ],
+}
+COSTLY = {"CartPole, 800, splines": (10, 100), "CartPole, 800": (3, 100), "boxes, 1000, mlp": (0, 100)}
+"""The data sets of the slowest cases, at the standard scale and at the paper's."""
 
 
-def trial(case: str, command: str, seed: int, level: float = 0.95) -> dict[str, Any]:
-    """One data set, analysed with the default settings. A refusal gives no interval."""
+def trial(case: str, command: str, seed: int, level: float = 0.95) -> dict[str, float]:
+    """One data set, analysed with the default settings and by the two rivals. A refusal gives no interval."""
     from qdepth.offline.analysis import evaluate_policy, learn_policy
     from qdepth.studies.calibration._known_values import PROBLEMS
+    from qdepth.studies.calibration._rivals import errors
 
-    name, model, episodes = case.split(", ")
-    problem = PROBLEMS[name](int(episodes), np.random.default_rng(seed))
+    name, episodes, model = (*case.split(", "), None)[:3]
+    problem = PROBLEMS[str(name)](int(str(episodes)), np.random.default_rng(seed))
     if command == "learn":
         estimate = learn_policy(problem.logs, model=model, level=level, seed=seed)
         assert estimate.policy is not None
-        truth, best = problem.value_of(estimate.policy.choose), problem.best_value
+        truth = problem.value_of(estimate.policy.choose)
     else:
         try:
-            estimate = evaluate_policy(problem.logs, problem.target, model=model, level=level, seed=seed)
+            estimate = evaluate_policy(
+                problem.logs, problem.target, against=problem.against, model=model, level=level, seed=seed
+            )
         except ValueError as refusal:
             if "never show" not in str(refusal):
                 raise
             return {"refused": 1}
-        truth = best = problem.target_value
+        truth = problem.truth
     assert estimate.interval is not None
-    low, high = estimate.interval
-    return {"refused": 0, "value": estimate.value, "low": low, "high": high, "truth": truth, "best": best}
+    (low, high), (least_squares, plain) = estimate.interval, errors(problem, command == "learn")
+    ours = {"covered": int(low <= truth <= high), "error": estimate.value - truth, "width": high - low}
+    return {"refused": 0, **ours, "least_squares": least_squares, "plain": plain}
 
 
 def measure(run: verify.Run) -> verify.Measurements:
-    both = ["evaluate", "learn"]
-    return {
-        "cheap": run.sweep(trial, seeds=run.pick(100, 1000), case=CHEAP, command=both),
-        "control": run.sweep(trial, seeds=40, case=["gaps, table, 2000"], command=["evaluate"], level=0.5),
-        "neural": run.sweep(trial, seeds=run.pick(50, 200), case=run.pick(NEURAL[:1], NEURAL), command=both),
-    }
+    sweeps = [
+        run.sweep(
+            trial, seeds=run.pick(30, 100, 1000), case=cases + run.pick([], FURTHER[name]), command=[name]
+        )
+        for name, cases in QUICK.items()
+    ]
+    for case, sizes in COSTLY.items():
+        if seeds := run.pick(0, *sizes):
+            sweeps.append(run.sweep(trial, seeds=seeds, case=[case], command=["evaluate"]))
+    control = run.sweep(trial, seeds=40, case=["gaps, 100"], command=["evaluate"], level=0.5)
+    return {"trials": pd.concat(sweeps, ignore_index=True), "control": control}
 
 
 def coverage(trials: pd.DataFrame) -> pd.DataFrame:
-    """By command and case. An interval of `learn` counts only if it holds both of the values it is for."""
-    given = trials.assign(
-        covered=(trials["low"] <= trials[["truth", "best"]].min(axis=1))
-        & (trials[["truth", "best"]].max(axis=1) <= trials["high"]),
-        error=trials["value"] - trials["truth"],
-        half_width=(trials["high"] - trials["low"]) / 2,
-    )
-    return given.groupby(["command", "case"], sort=False).agg(
-        intervals=("value", "count"),
+    """By command and case. Errors are root mean squares, and the rivals' are those on the same data sets."""
+
+    def size(errors: pd.Series) -> float:
+        return float(np.sqrt(np.mean(errors**2)))
+
+    table = trials.groupby(["command", "case"], sort=False).agg(
+        intervals=("error", "count"),
         refused=("refused", "sum"),
         covered=("covered", "sum"),
-        bias=("error", "mean"),
-        spread=("error", "std"),
-        half_width=("half_width", "median"),
+        error=("error", size),
+        least_squares=("least_squares", size),
+        plain_robust=("plain", size),
+        width=("width", "median"),
+    )
+    return table.assign(
+        error_ratio=table["error"] / table[["least_squares", "plain_robust"]].min(axis=1),
+        width_ratio=table["width"] / (2 * 1.96 * table["error"]),
     )
 
 
@@ -92,32 +113,23 @@ def judge(covered: int, intervals: int) -> verify.Verdict:
 
 
 def summarise(measurements: verify.Measurements) -> verify.Findings:
-    shares = coverage(pd.concat([measurements["cheap"], measurements["neural"]])).sort_index(
-        level=0, sort_remaining=False
-    )
-    misses = bounds.parse("1/10", name="interval_misses")
-    models = shares.index.get_level_values("case").str.split(", ").str[1]
-    pooled = shares.groupby(["command", models], sort=False)[["covered", "intervals"]].sum()
-    claims = [
-        verify.Claim(misses, f"misses of {command}, {model} model", judge(*map(int, counts)))
-        for (command, model), counts in pooled.iterrows()
-    ]
+    table, misses = coverage(measurements["trials"]), bounds.parse("1/10", name="interval_misses")
+    pooled = table[["covered", "intervals"]].sum()
     control = coverage(measurements["control"])[["covered", "intervals"]].iloc[0]
-    percent = 100 * shares["covered"] / shares["intervals"]
-    table = shares.assign(covered=percent.round(1)).round(3)
-    table = table.rename(columns={"covered": "covered, %", "spread": "sd", "half_width": "half-width"})
+    percent = 100 * table["covered"] / table["intervals"]
+    caption = (
+        "A case is a problem and its episodes. The error ratio is to the better rival. The width ratio is "
+        "the median width over that of a normal interval for the error."
+    )
+    shown = table.round(3).rename(columns=lambda name: name.replace("_", " "))
     return verify.Findings(
-        f"Nominal 95% intervals covered between {percent.min():.1f}% and {percent.max():.1f}% of the time, "
-        f"least for {' on '.join(percent.idxmin())}. The fitted value of a learned policy exceeded its true "
-        f"value by up to {shares['bias']['learn'].max():.2f} on average. The control, a nominal 50% "
-        f"interval, covered {control['covered']} times in {control['intervals']}.",
-        claims=claims,
+        f"Nominal 95% intervals covered between {percent.min():.0f}% and {percent.max():.0f}% of the time, "
+        f"least for {' on '.join(percent.idxmin())}. The error was at most {table['error_ratio'].max():.2f} "
+        "times that of the better of least squares and a plain doubly robust estimate. The control, a "
+        f"nominal 50% interval, covered {control['covered']:.0f} times in {control['intervals']:.0f}.",
+        claims=[verify.Claim(misses, "misses of learn and evaluate", judge(*map(int, pooled)))],
         controls=[verify.Control("a nominal 50% interval covers 90% of the time", judge(*map(int, control)))],
-        tables=[
-            verify.Table.from_frame(
-                "coverage", table, "A case is a problem, a model and the episodes. Half-widths are medians."
-            )
-        ],
+        tables=[verify.Table.from_frame("coverage", shown, caption)],
     )
 
 

@@ -206,9 +206,9 @@ def test_foreign_arrays_are_refused(change, message):
     [
         (lambda rng: rng.integers(4, size=(500, 2, 2)), "table"),
         (lambda rng: rng.integers(500, size=(100, 9)), "table"),
-        (lambda rng: rng.integers(18, 80, size=(300, 1)), "polynomial"),
-        (lambda rng: rng.random((200, 3, 4)), "polynomial"),
-        (lambda rng: rng.random((2000, 3, 4)), "mlp"),
+        (lambda rng: rng.integers(18, 80, size=(300, 1)), "splines"),
+        (lambda rng: rng.random((200, 3, 4)), "splines"),
+        (lambda rng: rng.random((2000, 3, 4)), "splines"),
         (lambda rng: rng.random((20, 2, 3, 16, 16)), "cnn"),
     ],
 )

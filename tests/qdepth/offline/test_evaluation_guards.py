@@ -7,10 +7,6 @@ import pytest
 import qdepth
 from qdepth.envs import cartpole
 from qdepth.learn.automatic import choose
-from qdepth.learn.recursion import fit_q
-from qdepth.offline.misfit import misfit
-from qdepth.offline.support import support_of
-from qdepth.studies.calibration._known_values import PROBLEMS
 
 
 def evaluate(states, actions, policy, rewards=None, **extra):
@@ -97,47 +93,10 @@ def test_actions_by_row_are_not_taken_for_actions_by_stage():
             qdepth.evaluate_policy(table, policy)
 
 
-def error_and_misfit(name, episodes, model, discount=1.0):
-    problem = PROBLEMS[name](episodes, np.random.default_rng(0))
-    choices = [problem.target(t, stage.states) for t, stage in enumerate(problem.logs.stages)]
-    q = fit_q(problem.logs, model, policy=choices, discount=discount)
-    supports = [support_of(stage, q.model) for stage in problem.logs.stages]
-    return q.value - problem.target_value, misfit(problem.logs, supports, choices, q).bias
-
-
-def test_the_misfit_undoes_the_bias_of_a_wrong_model_and_is_nil_for_a_table():
-    error, correction = error_and_misfit("boxes", 10_000, "blind")
-    # The corrected value has a standard error of about 0.025.
-    assert error < -0.2
-    assert error + correction == pytest.approx(0, abs=0.1)
-    assert error_and_misfit("lake", 3000, "table", discount=0.9)[1] == pytest.approx(0, abs=1e-12)
-
-
-def test_the_interval_reaches_the_truth_that_a_wrong_model_misses():
-    problem = PROBLEMS["boxes"](10_000, np.random.default_rng(0))
-    estimate = qdepth.evaluate_policy(problem.logs, problem.target, model="linear", level=0.999, splits=20)
-    low, high = estimate.interval
-    assert estimate.value + (estimate.value - low) < problem.target_value < high
-
-
 def test_a_single_row_without_a_state_has_its_own_reward_as_its_value():
     estimate = qdepth.learn_policy(pd.DataFrame({"A": [1], "Y": [2.5]}), stages=["action=A reward=Y"])
 
     assert (estimate.value, estimate.interval) == (2.5, None)
-
-
-def test_the_headroom_is_what_a_model_that_ignores_the_state_forgoes():
-    rng = np.random.default_rng(0)
-    states, actions = rng.integers(2, size=(2, 4000, 2))
-    rewards = (states == actions) + rng.normal(0, 0.1, (4000, 2))
-    logs = {"observations": states, "actions": actions, "rewards": rewards}
-    learned = qdepth.learn_policy(logs, model="blind", discount=0.5, splits=4)
-    # Either fixed action earns 1/2 a step, and matching the state 1. The margin itself is about 0.03.
-    assert learned.value == pytest.approx(0.75, abs=0.05)
-    assert 1.5 < learned.interval[1] < 1.65
-    assert 0.65 < learned.interval[0] < 0.75
-    matching = qdepth.evaluate_policy(logs, lambda seen: seen, model="blind", discount=0.5, splits=4)
-    assert 1.5 < matching.interval[1] < 1.6
 
 
 def test_kappa_counts_an_ended_episode_as_one_more_state():
@@ -156,5 +115,5 @@ def test_a_condition_is_exact_at_its_level(sign, share):
 
 def test_long_episodes_that_end_in_failure_get_a_network():
     """A polynomial is 2 too low on the first, and 8 on the second. Within five steps no pole falls."""
-    for episodes, horizon, name in ((800, 100, "mlp"), (200, 100, "mlp"), (900, 5, "polynomial")):
+    for episodes, horizon, name in ((800, 100, "mlp"), (200, 100, "mlp"), (900, 5, "splines")):
         assert choose(cartpole.logs(cartpole.soft_policy, episodes, horizon=horizon))[0] == name

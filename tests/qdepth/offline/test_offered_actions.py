@@ -25,7 +25,7 @@ def trial(m, coded):
 def test_no_patient_is_promised_a_treatment_that_the_like_never_get(m, coded, tmp_path):
     table, responded = trial(m, coded)
     learned = qdepth.learn_policy(table, stages=STAGES, splits=4)
-    assert "polynomial" in learned.model
+    assert "cross-validation" in learned.model
     # Noise of 0.3 on 12 or more rows an arm, and two maxima over it. Offering "keep" to all gives 5.
     assert learned.value == pytest.approx(1 + 4 * responded.mean(), abs=0.4)
     assert learned.interval[0] < 2.2 < learned.interval[1]

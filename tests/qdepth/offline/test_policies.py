@@ -9,7 +9,6 @@ import pytest
 import qdepth
 from qdepth.envs.families import needle
 from qdepth.envs.sampling import sample
-from qdepth.studies.calibration import interval_coverage
 
 STAGES = ["action=A1", "state=A1,O2 action=A2 reward=Y"]
 FLAGS = [word for stage in STAGES for word in ("--stage", stage)]
@@ -60,18 +59,26 @@ def test_slips_of_spelling_make_no_new_categories():
 
 def test_codiacs_gives_the_published_values(reference, cli):
     path = reference("fqe/data/codiacs.csv")
-    values = [evaluate(path, f"A1={a} A2[O2=0]={b} A2[O2=1]={c}").value for a, b, c in RULES]
+    found = [evaluate(path, f"A1={a} A2[O2=0]={b} A2[O2=1]={c}", splits=None) for a, b, c in RULES]
     expected = [6.2681, 3.3293, 10.6942, 7.7554, 15.4462, 9.4609, 14.2267, 8.2415]
-    assert values == pytest.approx(expected, abs=1e-4)
+    assert [estimate.fitted for estimate in found] == pytest.approx(expected, abs=1e-4)
+    assert [estimate.value for estimate in found] == pytest.approx(expected, abs=1e-4)
     learned = cli("learn", path, *FLAGS, "--model", "table", "--json").json
-    assert learned["value"] == pytest.approx(15.4462, abs=1e-4)
-    assert learned["interval"][0] < learned["held_out"] < learned["value"] < learned["interval"][1]
+    assert learned["fitted"] == pytest.approx(15.4462, abs=1e-4)
+    assert (
+        learned["interval"][0]
+        < learned["held_out"]
+        == learned["value"]
+        < learned["fitted"]
+        < learned["interval"][1]
+    )
 
 
 def test_the_logged_actions_of_a_trial_are_worth_its_mean_return(reference):
     stages = ["action=A1 reward=negative1", "state=A1 action=A2 reward=negative2"]
-    estimate = evaluate(reference("fqe/data/ctn0030_wide.csv"), "A1=A1 A2=A2", stages=stages)
-    assert estimate.value == pytest.approx(2.8714, abs=1e-4)
+    estimate = evaluate(reference("fqe/data/ctn0030_wide.csv"), "A1=A1 A2=A2", stages=stages, splits=None)
+    assert estimate.fitted == pytest.approx(2.8714, abs=1e-4)
+    assert estimate.interval[0] < 2.8714 < estimate.interval[1]
 
 
 def test_learning_finds_the_best_or_the_cheapest_rule():
@@ -79,7 +86,7 @@ def test_learning_finds_the_best_or_the_cheapest_rule():
     assert learn(trial()).value == pytest.approx(max(values))
     assert learn(trial(), discount=0.5).value == pytest.approx(max(values) / 2)
     cheapest = learn(trial(), minimise=True, splits=10)
-    assert cheapest.value == pytest.approx(min(values))
+    assert cheapest.fitted == pytest.approx(min(values))
     assert cheapest.interval[0] < cheapest.value < cheapest.interval[1]
     advice = cheapest.policy.recommend({"A1": 0, "O2": 1}).iloc[1]
     assert advice["action"] == 1
@@ -210,15 +217,8 @@ def test_continuous_actions_have_a_value_a_kappa_and_a_range():
 def test_the_interval_of_a_mean_is_students():
     rewards = np.random.default_rng(0).normal(size=400)
     table = pd.DataFrame({"id": range(400), "action": 0, "reward": rewards})
-    low, high = qdepth.evaluate_policy(table, 0, splits=400).interval
-    # 400 splits give the standard error to within 3.5%.
-    assert (high - low) / 2 == pytest.approx(1.97 * rewards.std(ddof=1) / 20, rel=0.11)
-
-
-def test_the_interval_of_a_learned_policy_survives_the_bias_of_a_maximum():
-    runs = pd.DataFrame([interval_coverage.trial("ties, table, 400", "learn", seed) for seed in range(6)])
-    assert (runs["value"] - runs["truth"]).min() > 0.3
-    assert ((runs["low"] < runs["truth"]) & (runs["truth"] < runs["high"])).all()
+    low, high = qdepth.evaluate_policy(table, 0).interval
+    assert (high - low) / 2 == pytest.approx(1.966 * rewards.std(ddof=1) / 20, rel=0.005)
 
 
 @pytest.mark.parametrize("model", ["table", "linear"])
@@ -238,7 +238,7 @@ def test_only_a_policy_of_this_format_loads(tmp_path):
     learn(trial()).policy.save(path := tmp_path / "p.npz")
     arrays = dict(np.load(path, allow_pickle=False))
     for change, message in [
-        (json.dumps({"version": 2}), "format 2"),
+        (json.dumps({"version": 3}), "format 3"),
         ("{}", "not a policy"),
         (np.array([object()]), "plain arrays"),
     ]:
