@@ -55,6 +55,8 @@ _COMMANDS = frozenset(
     ]
 )
 _FENCES = {sp.Abs: ("|", "|"), sp.floor: (r"\lfloor ", r"\rfloor"), sp.ceiling: (r"\lceil ", r"\rceil")}
+# A name of several letters would run into the factor beside it.
+_WORD = re.compile(r"\\math(rm|it)\{\w\w+\}")
 _RELATIONS = {"<=": r"\leq", ">=": r"\geq", "==": "=", "!=": r"\neq"}
 
 
@@ -143,10 +145,9 @@ class LatexPrinter(SympyPrinter):
             )
             if line and word[0].isdigit():
                 line += r" \cdot"
-            elif (
-                line
-                and word.startswith(r"\left(")
-                and _invites_an_argument(factors[place - 2], previous, factor)
+            elif line and (
+                any(map(_WORD.match, (previous, word)))
+                or (word.startswith(r"\left(") and _invites_an_argument(factors[place - 2], previous, factor))
             ):
                 line += r" \,"
             line, previous = f"{line} {word}".lstrip(), word

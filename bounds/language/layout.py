@@ -43,6 +43,9 @@ def decimal(value: sp.Rational) -> str | None:
     shown = context.divide(value.p, value.q).normalize(context)
     if shown.as_integer_ratio() != (value.p, value.q) or (value.q == 1 and len(shown.as_tuple().digits) > 4):
         return None
+    # 1/32 has no more figures than 0.03125, and is how a proof writes it.
+    if len(f"{abs(value.p)}{value.q}") <= len(shown.as_tuple().digits):
+        return None
     return f"{shown:f}" if -4 <= shown.adjusted() < 7 else f"{shown:e}".replace("e+", "e")
 
 

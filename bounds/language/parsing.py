@@ -23,7 +23,7 @@ from bounds.language.syntax.names import as_one_name
 from bounds.language.syntax.remarks import without_remark
 from bounds.language.syntax.tokens import Token, Tokens, Unreadable, split, tokens
 from bounds.language.syntax.tree import Tree
-from bounds.language.syntax.verbatim import RELATIONS, unknown, verbatim
+from bounds.language.syntax.verbatim import RELATIONS, quoted, unknown, verbatim
 
 LONGEST_TEXT = 1000
 LONGEST_WITH_MACROS = 20_000
@@ -150,7 +150,7 @@ def links(sides: list[Tokens], signs: list[Token], source: str) -> tuple[Link, .
     """The links of a chain whose tokens stand in `source`. Raises `Unreadable`."""
     trees = read_trees(sides, source, has_signs=True)
     values = list(map(ClaimBuilder(trees, source).value, trees))
-    stated = [" ".join(source[left[0].start : right[-1].end].split()) for left, right in pairwise(sides)]
+    stated = [quoted(source[left[0].start : right[-1].end]) for left, right in pairwise(sides)]
     return tuple(
         Link(left, "==" if sign.text == "=" else sign.text, right, words)
         for sign, (left, right), words in zip(signs, pairwise(values), stated, strict=True)

@@ -8,6 +8,13 @@ from bounds.language.syntax.tokens import SPACED, Token, Tokens, Unreadable, wal
 RELATIONS = ("<", "<=", ">", ">=", "=", "!=", "<~", ">~", "<~~", ">~~", "~~")
 _IN_LATEX = {"<=": r"\le", ">=": r"\ge", "!=": r"\ne", "<~": r"\lesssim", ">~": r"\gtrsim", "~~": r"\asymp"}
 _LATEX_FUNCTIONS = ("log", "ln", "exp", "max", "min", "sqrt", "sin", "cos", "tan", "sinh", "cosh", "tanh")
+_SIZES = re.compile(r"\\(m?left|m?right)\s*\.|\\(m?left|m?right|middle|[bB]igg?[lrm]?)(?![a-zA-Z])")
+_LOOSE_SPACE = re.compile(r"(?<=[({\[^_]) |(?<!\\) (?=[)}\]^_,]|\\rVert|\\rvert)")
+
+
+def quoted(source: str) -> str:
+    """A stretch of a user's text on one line, without bracket sizes and the spaces that macros leave."""
+    return _LOOSE_SPACE.sub("", " ".join(_SIZES.sub("", source).split())).removesuffix(".")
 
 
 def unknown(token: Token) -> Unreadable:

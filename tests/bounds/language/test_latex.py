@@ -185,3 +185,10 @@ def test_output_is_fit_to_paste(text, latex, plain):
 def test_a_bound_with_functions_and_ranges_can_go_to_a_worker():
     bound = bounds.parse(r"\inf_{a>0} a + \int_a^1 N(x) dx + \max_{i : x_i > 0} x_i")
     assert pickle.loads(pickle.dumps(bound)) == bound
+
+
+@pytest.mark.parametrize(
+    ("typed", "shown"), [("x/32", "x/32"), ("3x/16", "3 x/16"), ("0.05x", "0.05 x"), ("1.375x", "11 x/8")]
+)
+def test_a_number_is_a_fraction_unless_its_decimal_is_shorter(typed, shown):
+    assert bounds.parse(typed).text() == shown

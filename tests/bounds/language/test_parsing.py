@@ -269,7 +269,7 @@ def test_the_catalogue_reads_back_from_its_own_text():
     [
         ("m^(-1/3) log(m)^2.5", r"m^{-1/3} \log^{5/2}(m)"),
         ("C_0 eps/(1-gamma)^2", r"\frac{C_{0} \varepsilon}{\left(1 - \gamma\right)^{2}}"),
-        ("3.2e-8 width D_max", r"3.2 \cdot 10^{-8} D_{\mathrm{max}} \mathrm{width}"),
+        ("3.2e-8 width D_max", r"3.2 \cdot 10^{-8} D_{\mathrm{max}} \, \mathrm{width}"),
         ("2 * 3^m", r"2 \cdot 3^{m}"),
     ],
 )
