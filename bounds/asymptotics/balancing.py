@@ -11,7 +11,9 @@ from bounds.asymptotics.minima.chernoff import chernoff_choice
 from bounds.asymptotics.minima.programme import Choices, NothingToBalance, Programme, RateTerm
 from bounds.asymptotics.minima.tuning import Tuning, tune
 from bounds.asymptotics.orders import listed_names, uniform_in
+from bounds.asymptotics.terms.brackets import opened
 from bounds.asymptotics.terms.cases import Case, Join, in_cases
+from bounds.asymptotics.terms.dominance import Dominance
 from bounds.asymptotics.terms.logarithms import positive_logs
 from bounds.asymptotics.terms.monomials import product, quotient, total
 from bounds.asymptotics.terms.signs import Assume, Assumptions, UndecidedSign, one_sided
@@ -272,7 +274,8 @@ class _Writer(Generic[AnyFormula]):
         needed = [*programme.known.needed, *positive_logs(bound.expr, best, programme.known)]
         attained = self.result(value, best, bound.quantity, needed)
         # With every symbol set there is no order, only a value.
-        order = total([term.order for term in programme.rate]) if names(value) else value
+        known = Dominance(self.assumptions.also(*programme.rate_conditions))
+        order = total(opened([term.order for term in programme.rate], known)) if names(value) else value
         rate = self.result(order, choices, bound.quantity, programme.rate_conditions)
         found = Balance(self.results(choices), rate, (), (), self.results(best), attained)
         found = replace(found, regimes=self.regimes(found))

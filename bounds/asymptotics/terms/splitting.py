@@ -143,11 +143,24 @@ class Splitter:
             return 0
         if isinstance(base, sp.log):
             self.known.need(self.known.inequality(quotient({}, self.positive(base.args[0])), strict=True))
+        elif logs := self._added_logs(base):
+            for log in logs:
+                self.known.need(self.known.inequality(quotient({}, self.positive(log.args[0]))))
         else:
             added, subtracted = signed_parts(base)
             sides = (sp.Add(*subtracted), sp.Add(*added))
             self.known.need(sp.Lt(*sides, evaluate=False))
         return 1
+
+    def _added_logs(self, total: sp.Expr) -> list[sp.Expr]:
+        """The logarithms of a sum such as d + b log(1/delta), which is positive if none is negative."""
+        terms = sp.Add.make_args(total)
+        doubtful = [factor for term in terms for factor in sp.Mul.make_args(term) if not factor.is_positive]
+        are_plain = all(isinstance(log, sp.log) and log.args[0].is_positive for log in doubtful)
+        if not (are_plain and any(term.is_positive for term in terms)):
+            return []
+        may_be_small = any(self.known.at_most(powers(log.args[0]), {}) for log in doubtful)
+        return [] if may_be_small else doubtful
 
     def _floor(self, expr: sp.Expr, by: sp.Expr) -> list[Split]:
         """From 1 on, a number is at most twice its floor. Below that the floor is 0, and cannot divide."""

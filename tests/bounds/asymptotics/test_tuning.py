@@ -179,3 +179,16 @@ def test_the_reference_problems(reference):
         assert np.abs((log_of(rate.expr, point) - log_of(expected.expr, point))[valid]).max() < 1e-9, problem[
             "id"
         ]
+
+
+def test_an_order_opens_a_bracket_in_which_symbols_combine():
+    """Private SGD. The minimum of a/eta + b eta is 2 sqrt(a b)."""
+    best = parse("D^2/(2 eta T) + eta (G^2 + 8 d G^2 T log(1/delta)/n^2)/2").balance("eta")
+
+    assert best.rate.expr == parse("D G/sqrt(T) + D G sqrt(d) sqrt(log(1/delta))/n").expr
+    assert list(map(str, best.conditions)) == ["delta <= 1"]
+
+
+@pytest.mark.parametrize("bracket", ["d + 1", "G + G d - G^2"])
+def test_an_order_keeps_a_difference_and_a_bracket_that_combines_with_nothing(bracket):
+    assert not parse(f"1/(eta T) + eta ({bracket})").balance("eta").rate.expr.is_Add
