@@ -9,6 +9,8 @@ from bounds.claims.results import Proof
 from bounds.language import printing
 from bounds.language.operators import OPERATORS, Call, Where, rebuilt
 from bounds.language.parsing import BigO, Link, SoftO
+from bounds.language.syntax.brackets import BARS, grouped
+from bounds.language.syntax.tokens import Unreadable, split, tokens
 
 UNCHECKED = "It rests on what an expectation, a norm, a sum or a function means."
 _OPAQUE_NAME = re.compile(r"\||\\(mathbb|mathbf|boldsymbol|vec|langle|nabla|partial|Pr|det|dim|deg)|\[")
@@ -48,8 +50,12 @@ class StandIns:
         return self._parts.get(symbol.name, symbol)
 
     def is_a_size(self, name: str) -> bool:
-        """Whether it stands for a norm or a probability, which is never negative."""
-        return self._is_spelt(name, r"\\?\||\\Pr|\\mathbb\{P")
+        """Whether it is never negative: a norm, a probability, a variance, or the mean of a size."""
+        if isinstance(part := self._parts[name], Call):
+            return part.name == "Var" and len(part.args) == 1
+        if self._is_spelt(name, r"\\mathbb\{E\}"):
+            return _is_the_mean_of_a_size(part.name)
+        return self._is_spelt(name, r"\\?\||\\Pr|\\mathbb\{P|\\mathrm\{Var\}")
 
     def is_bold(self, name: str) -> bool:
         """Whether it stands for a bold letter, which is a vector or a matrix."""
@@ -75,6 +81,25 @@ class StandIns:
             counterexample=by_part(answer.counterexample),
             path=by_part(answer.path),
         )
+
+
+def _is_the_mean_of_a_size(expectation: str) -> bool:
+    """Whether it acts on one norm, absolute value or square, perhaps under a condition."""
+    try:
+        bracket = grouped(tokens(expectation, latex=True), len(expectation))[-1]
+    except Unreadable:
+        return False
+    operand = split(bracket.items, r"\mid", "|")[0][0]
+    if not operand or not bracket.is_group("(", "[", r"\{"):
+        return False
+    base, *scripts = operand
+    marks, values = scripts[::2], scripts[1::2]
+    if len(marks) != len(values) or not all(mark.is_sign("^", "_") for mark in marks):
+        return False
+    is_squared = any(
+        mark.is_sign("^") and value.text == "2" for mark, value in zip(marks, values, strict=True)
+    )
+    return base.is_group(*BARS) or is_squared
 
 
 def is_stand_in(name: str) -> bool:

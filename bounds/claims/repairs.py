@@ -63,7 +63,11 @@ def _with_constants(question: Question, prover: Prover) -> Iterator[Trial]:
     if refuter.climber.best_score < 4:
         refuter.climber.climb(2, 60)
     if 0 < refuter.climber.best_score < 4:
-        for constant in proving.trial_constants(loose, Setting(loose.facts, refuter.climber.samples()))[:2]:
+        tight, *looser = proving.trial_constants(loose, Setting(loose.facts, refuter.climber.samples())) or [
+            0
+        ]
+        # The next whole number is often proved where the tight one is not, and is what an author would write.
+        for constant in dict.fromkeys([tight, sp.ceiling(tight), *looser[:1]]) if tight else ():
             side = "left" if question.is_turned else "right"
             words = f"with the constant {wording.text(constant)} on the {side}"
             yield words, replace(question, large=constant * question.large)

@@ -14,7 +14,7 @@ from bounds.claims.papers.displays import Chain, Place
 from bounds.claims.papers.document import Paper
 from bounds.claims.papers.facts import defined_by, read_step
 from bounds.claims.papers.scopes import Scope, Told, scoped
-from bounds.claims.papers.verdicts import not_checked, verdict
+from bounds.claims.papers.verdicts import is_impossible, not_checked, suspect, verdict
 from bounds.claims.reading import Names, as_latex
 from bounds.claims.results import Proof, Status
 from bounds.language import printing
@@ -153,7 +153,10 @@ class _Checker:
         known = self.context.knowledge(chain, scope, number)
         answer = verdict(link, known, self.stand_ins, self.is_strict)
         if not answer and (scope.is_premise or (prose.supposes(chain.lead) and len(chain.signs) == 1)):
-            return taken_as_given("It is stated as a hypothesis or a condition.")
+            may_be_a_result = not scope.is_premise and prose.describes(chain.lead)
+            if not (may_be_a_result and answer.counterexample and is_impossible(link, known, self.stand_ins)):
+                return taken_as_given("It is stated as a hypothesis or a condition.")
+            answer = answer if answer.is_suspect else suspect(answer, "it may be meant as a condition")
         if answer.status == Status.NOT_CHECKED:
             # A suspect step excuses no other, or one slip would hide the next.
             self.context.add_gap(chain, None if answer.is_suspect else number)

@@ -10,7 +10,7 @@ from bounds.language.syntax.brackets import grouped
 from bounds.language.syntax.macros import BLANK, argument
 from bounds.language.syntax.remarks import without_remark
 from bounds.language.syntax.tokens import WIDE, Token, Tokens, Unreadable, split, tokens
-from bounds.language.syntax.verbatim import RELATIONS
+from bounds.language.syntax.verbatim import RELATIONS, quoted
 
 _LAYOUT = re.compile(r"\\(begin|end)\{(aligned|alignedat|split|gathered|multlined)\}(\[\w\]|\{\d\})?")
 _STACKED = re.compile(r"\\(overset|underset|stackrel)(?![a-zA-Z])")
@@ -92,12 +92,8 @@ class Chain:
                 number > first
             )
             words += [self.source[side[0].start : side[-1].end]] if side else []
-        shown = re.sub(
-            r"\\(left|right|[bB]igg?[lr]?)(?![a-zA-Z])|\\q?quad|\{\}|\\nonumber|\\notag|\\label\{[^}]*\}|\\\\|&",
-            "",
-            " ".join(words),
-        )
-        return " ".join(re.sub(BLANK, " ", shown).split())
+        layout = rf"\\q?quad|\{{\}}|\\nonumber|\\notag|\\label\{{[^}}]*\}}|\\\\|&|{BLANK}"
+        return quoted(re.sub(layout, " ", " ".join(words)))
 
 
 def chains_in(body: str, place: Callable[[int], Place], is_displayed: bool) -> Iterator[Chain]:

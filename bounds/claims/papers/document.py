@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bounds.claims.papers.displays import Chain, Place, chains_in
+from bounds.claims.papers.prose import names_a_size
 from bounds.language.syntax.macros import BLANK, expanded
 
 MOST_FILES = 200
@@ -243,6 +244,8 @@ def _with_its_kind(maths: str, lead: str, afterword: str) -> str:
     """The maths with the set that its words name, as in "any real $x$" or "let $n$ be a positive integer"."""
     if re.search(r"[<>=]|\\([lg]eq?|in)\b", maths):
         return maths
+    if re.fullmatch(r"\s*\\?[a-zA-Z]+\s*", maths) and names_a_size(lead, afterword):
+        return rf"{maths} \in \mathbb{{N}}"
     for kind, numbers in ((r"(?<!positive )(?<!negative )\breal", "R"), ("positive integer", "N")):
         is_before = re.search(rf"{kind}( numbers?|s)?( M,?| and)*$", lead)
         if is_before or re.match(rf"(,? ?(and )?M ?)*(be|is|are) (an? |any )?(arbitrary )?{kind}", afterword):

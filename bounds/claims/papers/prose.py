@@ -16,10 +16,17 @@ _PLAIN_WORDS = frozenset(
     simplifying real reals positive nonnegative non-negative number numbers parameter parameters threshold
     horizon bandit arms rounds samples step steps line inequality inequalities equality identity
     elementary algebra direct simple computation calculation proof claimed desired required
-    i ii iii iv b c d""".split()  # noqa: SIM905
+    denotes i ii iii iv b c d""".split()  # noqa: SIM905
 )
+# The sizes of a problem, which are at least 1. With more words, as in "rounds with a mistake", it may be 0.
+_SIZE = (
+    r"the (total )?(number of (local |communication |gradient )?(clients|machines|workers|agents|users|nodes"
+    r"|arms|actions|states|experts|classes|layers|rounds|iterations|steps|epochs|episodes|samples|observations)"
+    r"|(ambient |input )?dimension|(sample|(mini-?)?batch) size)(?=,?( ?[.;]| ?$| M| we| and (M|let))|, and)"
+)
+_BEFORE_A_SUBJECT = re.compile(r"(?i)(^|(?<!M),|\b(let|where|here|that|throughout)|(?<!M)(?<!M,) and)\s*$")
 _PLAIN_PHRASES = re.compile(
-    r"(?i)\b(step[- ]?size|learning rate|sample size|regulari[sz]ation|geometric series|union bound"
+    rf"(?i)\b({_SIZE}|step[- ]?size|learning rate|sample size|regulari[sz]ation|geometric series|union bound"
     r"|positive integers?|in addition|(expand|complet)ing the square|we (can )?bound|triangle|AM\W*GM"
     r"|(Young|Cauchy\W*Schwarz|Jensen|H\S{1,5}lder|Bernoulli|Hoeffding|Bernstein|Markov|Chebyshev)('s)?)\b"
     r"|\\(emph|text(it|bf)|noindent|item|qed(here)?|(small|med|big)skip|maketitle)\b"
@@ -123,6 +130,12 @@ def supposes(lead: str) -> bool:
     return bool(triggers) and triggers[-1]["supposes"] is not None and not _AFTER_A_CLAUSE.search(lead)
 
 
+def describes(lead: str) -> bool:
+    """Whether the words may as well state a result as a condition, as "the step sizes satisfy" does."""
+    supposing = [found["supposes"] for found in _TRIGGERS.finditer(lead) if found["supposes"]]
+    return len(supposing) == 1 and supposing[0] in ("satisfy", "satisfies")
+
+
 def role(lead: str, afterword: str, *, is_in_a_statement: bool, is_a_value: bool, is_set_off: bool) -> Role:
     """The role of a relation.
 
@@ -183,6 +196,12 @@ def allows_a_negative(words: str) -> bool:
 def names_an_array(lead: str, afterword: str) -> bool:
     """Whether the symbol between these words is a vector or a matrix."""
     return bool(_BEFORE_AN_ARRAY.search(lead) or _AFTER_AN_ARRAY.match(afterword))
+
+
+def names_a_size(lead: str, afterword: str) -> bool:
+    """Whether the symbol between these words counts from 1, as in "let M be the number of arms"."""
+    is_the_subject = _BEFORE_A_SUBJECT.search(lead) is not None
+    return is_the_subject and re.match(rf"((be|is|denotes?) )?{_SIZE}", afterword) is not None
 
 
 def allows_absurdity(words: str) -> bool:

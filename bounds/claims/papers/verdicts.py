@@ -22,6 +22,7 @@ from bounds.language import printing
 from bounds.language.building import BigO, SoftO
 from bounds.language.parsing import Link, read_claim
 from bounds.language.symbols import canonical, free_symbols
+from bounds.language.syntax.verbatim import quoted
 
 MOST_FACTS = 8
 _EFFORT, _QUICK = 2500, 250
@@ -34,6 +35,12 @@ _OPPOSITE = {"<": ">", "<=": ">", ">": "<", ">=": "<", "==": "!="}
 def not_checked(reason: str) -> Proof:
     """The answer for a step that is neither proved nor refuted, for a reason that lies in the paper."""
     return Proof(Status.NOT_CHECKED, reason)
+
+
+def suspect(refuted: Proof, doubt: str) -> Proof:
+    """The answer for a step whose counterexample may be beside the point."""
+    reason = f"{refuted.explanation} But {doubt}."
+    return replace(refuted, status=Status.NOT_CHECKED, reason=reason, repair=None, is_suspect=True)
 
 
 def verdict(link: Link, known: Knowledge, stand_ins: StandIns, is_strict: bool) -> Proof:
@@ -55,6 +62,12 @@ def verdict(link: Link, known: Knowledge, stand_ins: StandIns, is_strict: bool) 
         is_final = is_strict and not step.opaque
         answer = step.ask(stated, extras=True) if is_final else step.confirmed_refutation(answer, stated)
     return stand_ins.written_out(answer)
+
+
+def is_impossible(link: Link, known: Knowledge, stand_ins: StandIns) -> bool:
+    """Whether no values meet a relation, so that it can be neither a result nor a useful condition."""
+    step = _Step(link, known, stand_ins, is_strict=False)
+    return not (step.opaque or step.arrays) and step.fails_everywhere([])
 
 
 class _Step:
@@ -198,8 +211,7 @@ class _Step:
             return not_checked(f"It may {rescue}. Without that: {answer.reason}")
         answer = self.ask(facts, whole=whole, extras=True)
         if doubt := self.doubt(stated):
-            reason = f"{answer.explanation} But {doubt}."
-            return replace(answer, status=Status.NOT_CHECKED, reason=reason, repair=None, is_suspect=True)
+            return suspect(answer, doubt)
         return answer
 
     def excuse(self, stated: list[Fact]) -> str:
@@ -209,7 +221,7 @@ class _Step:
         drops_symbols = self.right < self.left and not self.link.left.is_Symbol
         if unexplained and not drops_symbols:
             names = self.spelt(unexplained & self.left or unexplained)
-            return f"It needs a fact about {names}, which only one side holds."
+            return f"It needs a fact about {names}, which the other side does not mention."
         if self.names and self.names <= self.told:
             return ""
         # Beside a and b, c is just a third number.
@@ -224,7 +236,7 @@ class _Step:
         return ""
 
     def unexplained(self, stated: list[Fact]) -> frozenset[str]:
-        """The symbols that only one side holds, and that are neither defined nor meant for all values."""
+        """The symbols that stand on one side only, and that are neither defined nor meant for all values."""
         sums = self.link.left.atoms(sp.Sum)
         counts = letters(*(last for total in sums for _, _, last in total.limits))
         explained = self.told.union(counts, self.known.universal, *(x.letters for x in stated if x.defined))
@@ -269,7 +281,9 @@ class _Step:
         if self.names <= self.told:
             return ""  # The author has given the hypotheses on all its symbols.
         if unexplained := self.unexplained(stated):
-            return f"it may need a fact about {self.spelt(unexplained)}, which only one side holds"
+            return (
+                f"it may need a fact about {self.spelt(unexplained)}, which the other side does not mention"
+            )
         if _has_a_sequence(self.link):
             return "it may rest on how the terms of a sequence are related"
         if len(stated) == MOST_FACTS:
@@ -285,7 +299,7 @@ class _Step:
 
 
 def _quoted(sentence: Sentence) -> str:
-    words = sentence.text.strip(" .,:") or sentence.asides
+    words = quoted(sentence.text).strip(" .,:") or sentence.asides
     if not words:
         return f"the display on line {sentence.place.line}"
     return f'"{textwrap.shorten(words, 70, placeholder=" ...")}" (line {sentence.place.line})'

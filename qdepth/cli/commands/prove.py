@@ -12,13 +12,22 @@ def command(
     claim: Annotated[
         str, typer.Argument(help="An inequality or a chain, such as 'a b <= (a^2 + b^2)/2'; or a .tex file.")
     ],
-    assume: Annotated[list[str] | None, typer.Option(help="A hypothesis, such as 'delta < 1'.")] = None,
-    integer: Annotated[list[str] | None, typer.Option(help="A symbol that is a whole number.")] = None,
-    real: Annotated[list[str] | None, typer.Option(help="A symbol that may be zero or negative.")] = None,
-    constant_may_depend_on: Annotated[
-        list[str] | None, typer.Option(help="A symbol on which a hidden constant or threshold may depend.")
+    assume: Annotated[
+        list[str] | None, typer.Option(metavar="RELATION", help="A hypothesis, such as 'delta < 1'.")
     ] = None,
-    for_large: Annotated[list[str] | None, typer.Option(help="A symbol that need only be large.")] = None,
+    integer: Annotated[
+        list[str] | None, typer.Option(metavar="SYMBOL", help="A symbol that is a whole number.")
+    ] = None,
+    real: Annotated[
+        list[str] | None, typer.Option(metavar="SYMBOL", help="A symbol that may be zero or negative.")
+    ] = None,
+    constant_may_depend_on: Annotated[
+        list[str] | None,
+        typer.Option(metavar="SYMBOL", help="A symbol on which a hidden constant or threshold may depend."),
+    ] = None,
+    for_large: Annotated[
+        list[str] | None, typer.Option(metavar="SYMBOL", help="A symbol that need only be large.")
+    ] = None,
     strict: Annotated[
         bool, typer.Option("--strict", help="In a file, let steps rest on options and comments alone.")
     ] = False,

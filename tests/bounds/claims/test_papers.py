@@ -258,3 +258,55 @@ def test_a_slip_with_a_new_parameter_is_found_if_its_range_is_stated(tmp_path, w
     (tmp_path / "proof.tex").write_text(words + r" Then \[ 2ab \le \eta a^2 + \frac{b^2}{2\eta}. \]")
 
     assert bounds.prove_file(tmp_path / "proof.tex").steps[0].status == status
+
+
+@pytest.mark.parametrize(
+    ("words", "status"),
+    [
+        ("Let $R$ be the number of rounds.", "proved"),
+        ("Throughout, $M$ denotes the number of clients, $R$ the number of rounds and $d$ a gap.", "proved"),
+        ("Recall that $R$ is the dimension, and let $T$ be the horizon.", "proved"),
+        ("Let $R$ be the number of rounds with a mistake.", "not checked"),
+        ("Let $R$ be the number of rounds, up to now, with a mistake.", "not checked"),
+        ("The inverse of $R$ is the number of rounds.", "not checked"),
+        ("The product of $a$ and $R$ is the number of rounds.", "not checked"),
+        ("Let $R$ be the time horizon.", "not checked"),
+    ],
+)
+def test_a_size_of_the_problem_counts_from_one(check, words, status):
+    assert check(words + r" Then \[ R + 1 \le 2R. \]")[-1].status == status
+
+
+def test_a_relation_that_something_satisfies_is_suspect_if_nothing_can(check):
+    harmonic = r"\[ \sum_{t=1}^T \frac1t \le \log T \]"
+    assert check(f"The step sizes satisfy {harmonic}")[0].is_suspect
+    assert not check(f"Suppose that the step sizes satisfy {harmonic}")[0].is_suspect
+    assert check(r"The step size satisfies \[ \eta^2 \le \eta \]")[0].reason.startswith("It is stated as")
+
+
+@pytest.mark.parametrize(
+    ("part", "is_a_size"),
+    [
+        (r"\mathbb{E}\|x_t - x^*\|_2^2", True),
+        (r"\mathbb{E}_t\left[\|g\|^2 \mid \mathcal{F}_t\right]", True),
+        (r"\mathbb{E}[(X - Y)^2]", True),
+        (r"\mathbb{E}[|X|]", True),
+        (r"\mathrm{Var}(X)", True),
+        (r"\mathrm{Var}[X - Y]", True),
+        (r"\mathbb{E}[\|x\|^2 - \|y\|^2]", False),
+        (r"\mathbb{E}[-X^2]", False),
+        (r"\mathbb{E}[X^3]", False),
+        (r"\mathbb{E}[X_2]", False),
+        (r"\mathbb{E}[\|x\| Y]", False),
+        (r"\mathbb{E}[X \mid Y^2]", False),
+        (r"\mathrm{Cov}(X, Y)", False),
+    ],
+)
+def test_the_mean_of_a_norm_or_a_square_is_never_negative(part, is_a_size):
+    assert bool(bounds.prove(rf"{part} \le 1 + 2{part}")) == is_a_size
+
+
+def test_a_claim_is_echoed_without_sizes_of_brackets_or_the_spaces_of_macros(check):
+    assert bounds.prove(r"\left(a+b\right)^2 \le 2\bigl(a^2+b^2\bigr)").claim == r"(a+b)^2 \le 2(a^2+b^2)"
+    (step,) = check(r"\newcommand{\lr}{\eta}\newcommand{\p}[1]{\left(#1\right)} \[ \p{\lr^2}^2 \ge 0. \]")
+    assert step.claim == r"(\eta^2)^2 \ge 0"
