@@ -39,6 +39,9 @@ def sides(left: sp.Expr, right: sp.Expr, point: Point) -> tuple[str, str]:
         values = [balls.value(side, point) for side in (left, right)]
         for digits in (6, 12, 30, 100):
             one, other = (_number(value, digits) for value in values)
+            # A fraction is hard to compare with a decimal.
+            if "." in one + other and "/" in one + other:
+                one, other = (_as_a_decimal(value, digits) for value in values)
             if one != other:
                 return one, other
     return _number(values[0], 6), _number(values[1], 6)
@@ -54,6 +57,13 @@ def _number(value: balls.Number, digits: int) -> str:
     certain = min(digits, int(0.3 * ball.rel_accuracy_bits()) - 1)
     mantissa, e, exponent = ball.mid().str(certain, radius=False).partition("e")
     return (mantissa.rstrip("0").rstrip(".") if "." in mantissa else mantissa) + e + exponent.lstrip("+")
+
+
+def _as_a_decimal(value: balls.Number, digits: int) -> str:
+    """With all its digits, if it has few."""
+    if not isinstance(value, fmpq) or value.q == 1:
+        return _number(value, digits)
+    return _number(arb(value), max(digits, 12) if 10**6 % value.q == 0 else digits)
 
 
 def methods(used: Sequence[str]) -> str:

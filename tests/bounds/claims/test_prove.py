@@ -176,3 +176,15 @@ def test_a_declaration_that_the_search_would_ignore_gives_no_answer():
 
 def test_a_threshold_also_covers_where_the_claim_has_a_value():
     assert "n >= 100" in prove("sqrt(n - 50) + 20000/n <= n + 2 log(n)^2 + 100", for_large="n").reason
+
+
+@pytest.mark.parametrize(
+    ("claim", "sides"),
+    [
+        ("sqrt(5) <= 129/64", ("2.23607", "2.015625")),
+        ("0.4 <= 1/30", ("2/5", "1/30")),
+        ("log(2) <= 1/3", ("0.693147", "0.333333")),
+    ],
+)
+def test_the_sides_of_a_counterexample_are_both_fractions_or_both_decimals(claim, sides):
+    assert prove(claim).sides == sides

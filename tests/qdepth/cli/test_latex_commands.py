@@ -35,7 +35,7 @@ def test_functions_lists_and_norms_take_values(run, words, value):
 
 
 def test_only_a_refuted_step_fails_a_file(run):
-    Path("proof.tex").write_text("\\[ f(x) \\le 1 \\]\n\\[ x^2 \\le x \\]")
+    Path("proof.tex").write_text("\\[ f(y) \\le 1 \\]\n\\[ x^2 \\le x \\]")
     status, output = run("prove", "proof.tex", "--json")
     steps = [(step["line"], step["status"]) for step in json.loads(output)["steps"]]
     assert (status, steps) == (1, [(1, "not checked"), (2, "refuted")])
