@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeAlias, overload
+from typing import NoReturn, TypeAlias, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -23,8 +23,30 @@ Numbers: TypeAlias = Sequence[float] | NDArray[np.number]
 _NUMBER = (int, float, np.integer, np.floating)
 
 
+class _OnlyAffine:
+    """Refuses the operations that need units, and names the call that makes them."""
+
+    __slots__ = ()
+
+    def __abs__(self) -> NoReturn:
+        raise ValueError("An absolute value is not affine. Write builder.relu(v) + builder.relu(-v).")
+
+    def __pow__(self, _: object) -> NoReturn:
+        raise ValueError(
+            "A power of a value is not affine. Use a gate, as in builder.apply(approx.square(tol), [v])."
+        )
+
+    def __lt__(self, _: object) -> NoReturn:
+        raise ValueError(
+            "Values depend on the input, so they cannot be compared. For max(a, b) write "
+            "a + builder.relu(b - a), or use builder.apply(approx.maximum(n), values)."
+        )
+
+    __le__ = __gt__ = __ge__ = __lt__
+
+
 @dataclass(slots=True, eq=False, repr=False)
-class Affine:
+class Affine(_OnlyAffine):
     """One value in a network under construction: a weighted sum of inputs and units, plus a constant.
 
     Values add and subtract, and are multiplied and divided by numbers. With an array in place of a number the
@@ -56,7 +78,7 @@ class Affine:
         if isinstance(other, _NUMBER):
             return Affine(self.owner, self.terms, self.bias + other, self.layer)
         if not isinstance(other, Affine):
-            return self.repeated(_length(other)) + other
+            return self + float(_numbers(other)) if _is_one(other) else self.repeated(_length(other)) + other
         require_owner(self.owner, other)
         terms = self.terms.copy()
         for unit, weight in other.terms.items():
@@ -69,7 +91,8 @@ class Affine:
     def __mul__(self, factor: Numbers) -> AffineVector: ...
     def __mul__(self, factor: float | Numbers) -> Affine | AffineVector:
         if not isinstance(factor, _NUMBER):
-            return self.repeated(_numbers(factor).size) * factor
+            each = _numbers(factor)
+            return self.repeated(each.size) * each if each.ndim else self * float(each)
         terms = {unit: factor * weight for unit, weight in self.terms.items()}
         return Affine(self.owner, terms, factor * self.bias, self.layer)
 
@@ -80,7 +103,7 @@ class Affine:
     def __sub__(self, other: Affine | float | AffineVector | Numbers) -> Affine | AffineVector:
         if isinstance(other, (*_NUMBER, Affine)):
             return self + other * -1.0
-        return self.repeated(_length(other)) - other
+        return self - float(_numbers(other)) if _is_one(other) else self.repeated(_length(other)) - other
 
     @overload
     def __rsub__(self, other: float) -> Affine: ...
@@ -95,7 +118,8 @@ class Affine:
     def __truediv__(self, divisor: Numbers) -> AffineVector: ...
     def __truediv__(self, divisor: float | Numbers) -> Affine | AffineVector:
         if not isinstance(divisor, _NUMBER):
-            return self.repeated(_numbers(divisor).size) / divisor
+            each = _numbers(divisor)
+            return self.repeated(each.size) / each if each.ndim else self / float(each)
         terms = {unit: weight / divisor for unit, weight in self.terms.items()}
         return Affine(self.owner, terms, self.bias / divisor, self.layer)
 
@@ -118,7 +142,7 @@ class Affine:
 
 
 @dataclass(slots=True, eq=False, repr=False)
-class AffineVector:
+class AffineVector(_OnlyAffine):
     """Many values at once, with the arithmetic and the indexing of a numpy vector.
 
     `matrix @ vector` takes a dense or a sparse matrix, and `numbers @ vector` gives one `Affine`.
@@ -215,6 +239,9 @@ class AffineVector:
             raise ValueError(f"Weights of shape {given.shape} cannot multiply {len(self)} values.")
         return self.mapped(given) if given.ndim == 2 else self.mapped(given.reshape(1, -1))[0]
 
+    def __matmul__(self, matrix: ArrayLike | sparse.sparray) -> Affine | AffineVector:
+        return self.__rmatmul__((sparse.coo_array(matrix) if sparse.issparse(matrix) else _numbers(matrix)).T)
+
     def mapped(self, matrix: Array | sparse.sparray) -> AffineVector:
         """`matrix @ self`, for a matrix of shape (values wanted, values here)."""
         if isinstance(matrix, np.ndarray):
@@ -302,6 +329,11 @@ def _numbers(numbers: object) -> Array:
             "builder.apply(approx.product(tol), [a, b])."
         )
     return real_array(np.asarray(numbers), "Weights and biases")
+
+
+def _is_one(other: AffineVector | Numbers) -> bool:
+    """Whether this is a single number of another kind, such as a fraction or a sympy constant."""
+    return not isinstance(other, AffineVector) and _numbers(other).ndim == 0
 
 
 def _length(other: AffineVector | Numbers) -> int:

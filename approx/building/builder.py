@@ -30,7 +30,7 @@ class Builder:
 
     Args:
         inputs: The number of inputs, or their domain. An input that the domain keeps from being negative is
-            carried by one unit, and any other by two.
+            carried by one unit, and any other by two. So the network is right only on that domain.
 
     Attributes:
         inputs: The coordinates of a point, as a vector.
@@ -44,10 +44,12 @@ class Builder:
     """
 
     def __init__(self, inputs: int | Domain) -> None:
+        self._domain: Box | None
         if isinstance(inputs, int | float | np.number):
+            self._domain = None
             box = Box.cube(whole_number(inputs, "The number of inputs", 1, MAX_SIZE), -np.inf, np.inf)
         else:
-            box = Box.of(inputs)
+            box = self._domain = Box.of(inputs)
         self._lowest = box.low
         # Values hold this token, not the builder, so that its arrays are freed as soon as it is dropped.
         self._owner = object()
@@ -175,9 +177,10 @@ class Builder:
             output: One value, or a vector or a list of them.
 
         Returns:
-            A network with an output for each value.
+            A network with an output for each value. It is drawn, measured and checked for export on the
+            builder's domain.
         """
-        return ReluNetwork(self.layers(output))
+        return ReluNetwork(self.layers(output), built_for=self._domain)
 
     def _units(self, layer: int, first: int, count: int) -> AffineVector:
         rows = np.arange(count)

@@ -74,7 +74,7 @@ def pad(net: ReluNetwork, depth: int) -> ReluNetwork:
         return net
     layers = joining.padded(net.layers, depth)
     if not isinstance(net, Construction):
-        return ReluNetwork(layers)
+        return ReluNetwork(layers, built_for=net.built_for)
     return Construction(layers, target=net.target, declares=net.declares, p=net.p, ramp=net.ramp)
 
 
@@ -96,7 +96,7 @@ def stack(*nets: ReluNetwork) -> ReluNetwork:
     _require_same_inputs(nets, "stack")
     layers = joining.side_by_side([net.layers for net in nets])
     if (parts := _constructions(nets)) is None or (box := _shared_box(parts)) is None:
-        return ReluNetwork(layers)
+        return ReluNetwork(layers, built_for=_shared_box(nets))
     target = Combination([part.target for part in parts], box)
     return _from_parts(layers, target, partial(carrying.of_stack, parts), parts)
 
@@ -121,7 +121,7 @@ def add(*nets: ReluNetwork) -> ReluNetwork:
         raise ValueError(f"Networks with {sorted(outputs)} outputs cannot be added.")
     layers = joining.added([net.layers for net in nets])
     if (parts := _constructions(nets)) is None or (box := _shared_box(parts)) is None:
-        return ReluNetwork(layers)
+        return ReluNetwork(layers, built_for=_shared_box(nets))
     target = Sum([part.target for part in parts], box)
     return _from_parts(layers, target, partial(carrying.of_sum, parts, box), parts)
 
@@ -145,7 +145,7 @@ def scale(net: ReluNetwork, factor: float) -> ReluNetwork:
         raise ValueError(f"factor must be finite; got {factor}.")
     layers = joining.scaled(net.layers, float(factor))
     if (parts := _constructions([net])) is None:
-        return ReluNetwork(layers)
+        return ReluNetwork(layers, built_for=net.built_for)
     (part,) = parts
     target = Sum([part.target], part.target.box, float(factor))
     return _from_parts(layers, target, partial(carrying.of_multiple, part, float(factor)), parts)
@@ -154,11 +154,11 @@ def scale(net: ReluNetwork, factor: float) -> ReluNetwork:
 def _composed(outer: ReluNetwork, inner: ReluNetwork) -> ReluNetwork:
     layers = joining.chained(outer.layers, inner.layers)
     if (parts := _constructions([outer, inner])) is None:
-        return ReluNetwork(layers)
+        return ReluNetwork(layers, built_for=inner.built_for)
     f, g = parts
     # In any weaker norm f may be far off on a thin set, and g may send every point there.
     if f.p < math.inf or not _takes_every_value(f.target, g.target):
-        return ReluNetwork(layers)
+        return ReluNetwork(layers, built_for=inner.built_for)
     return _from_parts(layers, Composition(f.target, g.target), partial(carrying.of_composition, f, g), parts)
 
 
@@ -188,11 +188,13 @@ def _constructions(nets: Sequence[ReluNetwork]) -> list[Construction] | None:
     return parts if len(parts) == len(nets) and nesting < MAX_NESTING else None
 
 
-def _shared_box(parts: Sequence[Construction]) -> Box | None:
-    box: Box | None = parts[0].target.box
-    for part in parts[1:]:
-        box = box and box.overlap(part.target.box)
-    return box
+def _shared_box(nets: Sequence[ReluNetwork]) -> Box | None:
+    """The points in all the boxes that these were built for, or None if there are none."""
+    boxes = [net.built_for for net in nets if net.built_for is not None]
+    shared = boxes[0] if boxes else None
+    for box in boxes[1:]:
+        shared = shared and shared.overlap(box)
+    return shared
 
 
 def _require_same_inputs(nets: Sequence[ReluNetwork], name: str) -> None:

@@ -12,7 +12,6 @@ from approx.building.guarantee import Guarantee
 from approx.building.network import ReluNetwork
 from approx.export.purpose import Purpose
 from approx.measuring.exponent import norm_exponent
-from approx.targets.box import Box
 from approx.targets.functions import as_target
 from approx.targets.target import Target
 
@@ -62,6 +61,7 @@ class Construction(ReluNetwork):
             positive_number(self.ramp, "The ramp")
         usual = self.declares.p if isinstance(self.declares, Guarantee) else 2
         object.__setattr__(self, "target", target)
+        object.__setattr__(self, "built_for", target.box)
         object.__setattr__(self, "p", norm_exponent(usual if self.p is None else self.p))
 
     def guarantee(self, p: float | None = None) -> Guarantee | None:
@@ -92,11 +92,6 @@ class Construction(ReluNetwork):
         """The bound of `guarantee()`, in the norm `p`. It is infinite if there is no guarantee."""
         guarantee = self.guarantee()
         return math.inf if guarantee is None else guarantee.bound
-
-    @property
-    def box(self) -> Box:
-        """The target's domain, with [-1, 1] for an axis that has no ends."""
-        return self.target.box.bounded()
 
     @cached_property
     def _guarantees(self) -> dict[float, Guarantee | None]:

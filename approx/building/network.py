@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
@@ -22,6 +23,7 @@ Precision: TypeAlias = "DTypeLike | torch.dtype"
 FORMATS = ("npz", "onnx")
 
 
+@dataclass(frozen=True, repr=False, eq=False)
 class ReluNetwork(FeedForward):
     """A feed-forward network. Every layer but the last is followed by max(., 0); the last is linear.
 
@@ -29,6 +31,7 @@ class ReluNetwork(FeedForward):
 
     Args:
         layers: The layers, from the input on. There may be 10,000, with 20 million nonzeros or units in all.
+        built_for: The `Box` of inputs that the weights are meant for, if there is one. A `Builder` sets it.
 
     Examples:
         >>> net = approx.ReluNetwork([approx.Layer([[1], [-1]]), approx.Layer([[1, 1]])])
@@ -36,10 +39,12 @@ class ReluNetwork(FeedForward):
         [2.0, 0.5]
     """
 
+    built_for: Box | None = field(default=None, kw_only=True)
+
     @property
     def box(self) -> Box:
-        """The box over which the network is drawn and its exports are checked."""
-        return Box.cube(self.n_inputs)
+        """The box over which the network is drawn and its exports are checked. By default it is [0, 1]^d."""
+        return Box.cube(self.n_inputs) if self.built_for is None else self.built_for.bounded()
 
     def save(
         self, path: StrPath, dtype: Precision = "float64", *, tol: float | None = None, plain: bool = False
@@ -140,13 +145,14 @@ def precision_name(dtype: Precision) -> str:
 
 
 def load(path: StrPath) -> ReluNetwork:
-    """Read a network that `net.save("name.npz")` wrote. Nothing in the file is ever run.
+    """Read a network from an `.npz` or an `.onnx` file. Nothing in the file is ever run.
 
     Args:
-        path: The `.npz` file.
+        path: An `.npz` file that `net.save` wrote, or an `.onnx` file that is one chain of `Gemm` and `Relu`
+            nodes, as `plain=True` writes and as torch does for `Linear` layers and ReLUs.
 
     Returns:
-        The weights as a plain network. The file holds no target and no guarantee.
+        The weights as a plain network. The file holds no domain, no target and no guarantee.
 
     Examples:
         >>> approx.maximum().save("max.npz")
@@ -154,4 +160,8 @@ def load(path: StrPath) -> ReluNetwork:
         [4.0]
     """
     with Path(path).open("rb") as file:
+        if Path(path).suffix.lower() == ".onnx":
+            from approx.export.onnx_reading import read_onnx
+
+            return ReluNetwork(read_onnx(file, path).layers)
         return ReluNetwork(read(file, path).layers)

@@ -14,6 +14,8 @@ from approx.targets.box import Box
 
 MAX_WIRED = 5000
 MAX_PLOTTED = 1_000_000
+SIGN_SHARE = 0.02
+"""A sign counts in a picture if its values reach this share of the largest."""
 FORMATS = ("pdf", "png", "svg")
 POSITIVE, NEGATIVE = "#0072B2", "#D55E00"
 CURVE_COLOURS = (POSITIVE, NEGATIVE, "#009E73", "#CC79A7", "#E69F00", "#000000")
@@ -100,9 +102,12 @@ def _image(ax: Axes, net: FeedForward, purpose: Purpose) -> None:
     box, shares = purpose.box, (np.arange(240) + 0.5) / 240
     points = box.low + box.sides * np.stack(np.meshgrid(shares, shares), axis=-1).reshape(-1, 2)
     values = net(points).reshape(len(shares), -1)
-    top = np.abs(values).max() or 1.0
+    # A scale about 0 shows the sign, but would waste half its colours on a function that has only one.
+    top = np.abs(values).max()
+    has_both_signs = min(-values.min(), values.max()) > SIGN_SHARE * top
+    colours, low, high = ("RdBu", -top, top) if has_both_signs else ("viridis", values.min(), values.max())
     extent = box.low[0], box.high[0], box.low[1], box.high[1]
-    image = ax.imshow(values, origin="lower", extent=extent, cmap="RdBu", vmin=-top, vmax=top)
+    image = ax.imshow(values, origin="lower", extent=extent, cmap=colours, vmin=low, vmax=high)
     ax.set_aspect(box.sides[0] / box.sides[1])  # A square picture, whatever the shape of the box.
     ax.figure.colorbar(image, ax=ax, label="output")
     ax.set(xlabel=_label(box, 0), ylabel=_label(box, 1))

@@ -50,9 +50,7 @@ def npz_bytes(net: FeedForward) -> bytes:
 def read(file: BinaryIO, path: StrPath) -> FeedForward:
     """The network in an open file, which messages call `path`."""
     if file.read(2) != b"PK":
-        raise ValueError(
-            f"{path} is not an .npz archive. approx.load reads only what net.save('name.npz') writes."
-        )
+        raise ValueError(f"{path} is not an .npz archive, and its name does not end in .onnx.")
     file.seek(0)
     try:
         with NpzFile(file, allow_pickle=False) as archive:

@@ -114,7 +114,7 @@ def distance(
         target: A `Target`, a sympy formula, a network, or a callable without jumps.
         p: The exponent of the norm.
         domain: The box, as in `[(0, 3), (-1, 1)]` or `{x: (0, 3), y: (-1, 1)}`. By default it is the
-            target's own, or else [0, 1]^d.
+            target's own, or the one that the network was built for, or else [0, 1]^d.
         rtol: Points are added until the interval lies this close to the value, or their budget is spent.
         seed: The same seed gives the same numbers.
         dimension: d, needed only when no other argument gives it.

@@ -46,10 +46,14 @@ def matched(
     """The pair with any network on the model's side, and what knows most about its domain on the other."""
     for name, given in (("model", model), ("target", target)):
         if not (callable(given) or is_formula(given)):
+            hint = " For a formula as text, pass sympy.sympify(text)." if isinstance(given, str) else ""
             raise ValueError(
                 f"The {name} must be a network, a callable or a sympy formula; got {type(given).__name__}."
+                + hint
             )
     d = _dimension([model, target], domain, dimension)
+    if domain is None and not (has_domain(model) or has_domain(target)):
+        domain = _built_for(model) or _built_for(target)
     model, target = sorted([model, target], key=_knowledge)
     outputs = [_outputs(function) for function in (model, target)]
     n_outputs = outputs[0] or outputs[1] or 1
@@ -91,6 +95,12 @@ def _column(model: Model, index: int, n_outputs: int, x: Array) -> Array:
     if values.shape != (len(x), n_outputs):
         raise ValueError(f"The model gave shape {values.shape} for {len(x)} points and {n_outputs} outputs.")
     return values[:, index]
+
+
+def _built_for(function: TargetLike) -> Box | None:
+    """The box that a network was built for, if it has one with ends."""
+    box = getattr(function, "built_for", None)
+    return box if isinstance(box, Box) and box.is_bounded else None
 
 
 def _knowledge(function: TargetLike) -> int:

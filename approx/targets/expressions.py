@@ -25,11 +25,14 @@ def in_coordinates(formula: object, d: int, what: str, names: Sequence[str] = ()
     """`formula` in the symbols of `coordinates`. Messages call it `what`.
 
     Its own symbols are `names`, in order. Without those, users write x1, x_1 or, up to three dimensions,
-    x, y, z.
+    x, y, z. The symbols of `coordinates` also serve beside names, since `Target.expressions` gives them.
     """
     x = coordinates(d)
     if names:
         known = dict(zip(names, x, strict=True))
+        # A name such as x2 may stand for any axis, so the two kinds are never mixed.
+        if set(names).isdisjoint(map(str, x)) and getattr(formula, "free_symbols", set()) <= set(x):
+            known = {str(symbol): symbol for symbol in x}
     else:
         known = {name: x[i] for i in range(d) for name in (f"x{i + 1}", f"x_{i + 1}")}
         known |= dict(zip("xyz", x, strict=False)) if d <= 3 else {}

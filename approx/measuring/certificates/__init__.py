@@ -7,7 +7,8 @@ theorem, with coefficients from interval arithmetic. The difference of the two b
 a slack that shrinks as the square of the box's side where both are smooth. The boxes with the highest bounds
 are halved, across the axis that causes most slack. Every operation adds its own rounding to the slack, so the
 interval holds for the exact function of the stored weights and for any float64 pass through them. The proof
-shares only the interval arithmetic with the compiler's bound, so it is a check on that bound.
+shares only the interval arithmetic with the compiler's bound, so it is a check on that bound. Where the
+allowance for rounding grows too fast through the layers, a second search tracks it by `deviations.py`.
 
 The search (`features.py`), for a finite p. Each part of the formula is enclosed on each box and compared with
 its own values at random points. Boxes where the enclosure is far wider are halved, up to 4,096 times, and are

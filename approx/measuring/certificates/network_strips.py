@@ -7,17 +7,19 @@ its true value less its plane. With z before a ReLU and h after it,
     deviation(h) = slope · deviation(z) + s,       |s| ≤ relaxation.
 
 The forward slack bounds these by absolute values, layer by layer. Going backwards then finds how much the
-output depends on each r and s, so that paths of opposite sign cancel.
+output depends on each r and s, so that paths of opposite sign cancel. In a deep network the forward
+slack can grow until no unit has a known sign. `deviations` then lets paths cancel going forwards too.
 
 The allowance for rounding is doubled. So the strip holds the exact function of the stored weights, and also
 what any float64 pass computes, in whatever order it adds a unit's terms.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from approx.measuring.certificates.deviations import Deviations
 from approx.measuring.certificates.rounding import EPS, padded
 from approx.measuring.certificates.strips import Strip, checked, relu_line
 from approx.networks.feedforward import FeedForward
@@ -25,6 +27,8 @@ from approx.networks.layer import Array, Layer
 
 DENSE_SHARE = 0.1
 """A layer with more than this share of nonzero weights is multiplied as a dense matrix."""
+NAMING_STEP = 3
+"""Deviations get new unknowns in every so many layers."""
 
 
 class _Affine:
@@ -49,6 +53,7 @@ class _Units:
     slack: Array
     low: Array
     high: Array
+    deviations: Deviations | None
 
 
 @dataclass(frozen=True)
@@ -67,19 +72,29 @@ class _Relaxed:
 
 
 class NetworkStrips:
-    """Encloses a network that has one output."""
+    """Encloses a network that has one output.
 
-    def __init__(self, net: FeedForward) -> None:
+    Attributes:
+        cancels: Whether paths cancel going forwards, which is tighter and slower.
+        unknowns: How many more columns each unit may then have.
+    """
+
+    def __init__(self, net: FeedForward, cancels: bool = False) -> None:
+        self.cancels = cancels
+        self.unknowns = sum(net.widths[::NAMING_STEP]) if cancels else 0
         self.layers = [_Affine(layer) for layer in net.layers]
 
     def __call__(self, inputs: Sequence[Strip]) -> Strip:
         """The output, from the strips of the coordinates, which have no slack."""
         low, high = np.stack([x.low for x in inputs]), np.stack([x.high for x in inputs])
-        units = _Units(np.stack([x.plane for x in inputs]), np.zeros(low.shape), low, high)
+        deviations = Deviations.none(*low.shape) if self.cancels else None
+        units = _Units(np.stack([x.plane for x in inputs]), np.zeros(low.shape), low, high, deviations)
         hidden = []
-        for layer in self.layers[:-1]:
+        for position, layer in enumerate(self.layers[:-1]):
             units, relaxed = _after_relu(*_after_affine(layer, units))
             hidden.append(relaxed)
+            if units.deviations is not None and position % NAMING_STEP == 0:
+                units = replace(units, deviations=units.deviations.named())
         output, rounding = _after_affine(self.layers[-1], units)
 
         # At each step, |deviation(output)| ≤ slack + |influence · deviation(z)|, less z's own rounding.
@@ -114,6 +129,10 @@ def _after_affine(layer: _Affine, units: _Units) -> tuple[_Units, Array]:
     size = np.maximum(np.abs(units.planes).sum(axis=1), extent)
     rounding = padded(layer.row_loss * (layer.magnitude @ size + np.abs(layer.bias)))
     slack = padded(layer.magnitude @ units.slack + rounding)
+    deviations = units.deviations
+    if deviations is not None:
+        deviations = deviations.mapped(layer.weight, layer.row_loss, rounding)
+        slack = np.fmin(slack, deviations.most)
 
     # One range comes from the planes. The term in EPS pays for rounding centre ± reach.
     centre = planes[:, 0]
@@ -127,7 +146,7 @@ def _after_affine(layer: _Affine, units: _Units) -> tuple[_Units, Array]:
 
     low = np.fmax(centre - reach, image - spread)
     high = np.fmin(centre + reach, image + spread)
-    return _Units(planes, slack, low, high), rounding
+    return _Units(planes, slack, low, high, deviations), rounding
 
 
 def _after_relu(units: _Units, rounding: Array) -> tuple[_Units, _Relaxed]:
@@ -142,5 +161,6 @@ def _after_relu(units: _Units, rounding: Array) -> tuple[_Units, _Relaxed]:
     slack = padded(slope * units.slack + relaxation)
 
     cost = lift / (rises + units.slack)
-    after = _Units(planes, slack, np.maximum(units.low, 0), np.maximum(units.high, 0))
+    deviations = None if units.deviations is None else units.deviations.scaled(slope, relaxation)
+    after = _Units(planes, slack, np.maximum(units.low, 0), np.maximum(units.high, 0), deviations)
     return after, _Relaxed(rounding, slope, relaxation, slack, sizes[:, 1:], cost)

@@ -21,6 +21,8 @@ FEWEST_BOXES, MOST_BOXES = 64, 400_000
 BOXES_A_CELL = 16
 BOXES_A_ROUND = 256
 """Enclosing a cell of a function counts as so many boxes, and a round as at least so many."""
+UNKNOWNS_A_ROW = 8
+"""So many unknowns of `deviations` cost as much as one row of a plane."""
 BATCH_VALUES = 1 << 20
 MAX_BATCH = 2048
 SMALL_NETWORK = 50_000
@@ -40,9 +42,11 @@ class Supremum:
         ran_out: Whether the budget stopped the search.
     """
 
-    def __init__(self, net: FeedForward, goal: Enclosed, rng: np.random.Generator) -> None:
+    def __init__(
+        self, net: FeedForward, goal: Enclosed, rng: np.random.Generator, cancels: bool = False
+    ) -> None:
         self.net, self.goal, self.rng, self.box = net, goal, rng, goal.target.box
-        self.network = NetworkStrips(net)
+        self.network = NetworkStrips(net, cancels)
         self.lower, self.point = 0.0, self.box.low
         self.upper, self.place = np.inf, self.box.low
         self.ran_out = False
@@ -51,8 +55,10 @@ class Supremum:
         # What a box holds in memory, and about what it costs.
         rows, units = net.n_inputs + 6, sum(net.widths) + net.n_inputs
         operations = max(int(sympy.count_ops(formula)) for formula in goal.formulas)
-        self._batch = int(np.clip(BATCH_VALUES // (rows * (units + operations)), 1, MAX_BATCH))
+        held = rows * (units + operations) + self.network.unknowns * net.width
+        self._batch = int(np.clip(BATCH_VALUES // held, 1, MAX_BATCH))
         cost = rows * (units + net.nonzeros // 32 + 16 * operations)
+        cost += self.network.unknowns * (units + net.nonzeros // 32) // UNKNOWNS_A_ROW
         self.default_budget = int(np.clip(WORK // cost, FEWEST_BOXES, MOST_BOXES))
 
     def run(self, rtol: float, budget: int) -> None:
@@ -82,6 +88,15 @@ class Supremum:
         self.ran_out = len(boxes) > 0
         self._settle(boxes, bounds)
         self._climb()
+
+    def gains_by_cancelling(self, rtol: float) -> bool:
+        """Whether rounding alone keeps the interval open at `place`, and would shrink if paths cancelled."""
+        cancelling = NetworkStrips(self.net, cancels=True)
+        if cancelling.unknowns * self.net.width > BATCH_VALUES:
+            return False
+        point = coordinates_on(self.place[None], self.place[None])
+        before, after = self.network(point).slack[0], cancelling(point).slack[0]
+        return bool(before > 2 * after and before > rtol * self.lower / 4)
 
     def suggest(self, points: Array) -> None:
         """Prove the gap at the point that looks worst, if it looks worse than all before it."""

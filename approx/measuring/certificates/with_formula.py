@@ -24,9 +24,13 @@ NEGLIGIBLE = 1e-12
 def proved_supremum(net: FeedForward, goal: Enclosed, rtol: float, seed: int, budget: int | None) -> Distance:
     """The sup norm, between two ends that are both proved."""
     search = Supremum(net, goal, np.random.default_rng(seed))
-    budget = budget or search.default_budget
     with np.errstate(all="ignore"):
-        search.run(rtol, budget)
+        search.run(rtol, budget or search.default_budget)
+        if search.upper > (1 + rtol) * search.lower and search.gains_by_cancelling(rtol):
+            again = Supremum(net, goal, np.random.default_rng(seed), cancels=True)
+            again.suggest(search.point[None])
+            again.run(rtol, budget or again.default_budget)
+            search = again if again.upper < search.upper else search
         value = search.lower
         if search.upper > (1 + rtol) * search.lower:
             # The estimate reads ramps and spikes from the weights, and may know a worse point.
@@ -40,7 +44,8 @@ def proved_supremum(net: FeedForward, goal: Enclosed, rtol: float, seed: int, bu
     elif search.upper <= (1 + rtol) * search.lower:
         note = ""
     elif search.ran_out:
-        note = f"The budget of {budget:,} boxes ran out. A larger budget= narrows the interval."
+        boxes = budget or search.default_budget
+        note = f"The budget of {boxes:,} boxes ran out. A larger budget= narrows the interval."
     else:
         note = "Rounding, or a jump, keeps the interval from closing."
     return Distance(value, search.lower, search.upper, "proved", math.inf, note, tuple(search.point.tolist()))

@@ -101,15 +101,30 @@ def test_a_condition_without_a_real_value_decides_nothing():
 
 @pytest.mark.parametrize("widths", [(2, 1), (2, 9, 1), (2, 6, 7, 5, 1), (2, *[3] * 12, 1)], ids=len)
 @pytest.mark.parametrize("scale", [1, 1e7])
-def test_a_network_lies_in_its_strip_exactly_and_in_floats(widths, scale):
+@pytest.mark.parametrize("cancels", [False, True])
+def test_a_network_lies_in_its_strip_exactly_and_in_floats(widths, scale, cancels):
     rng = np.random.default_rng(len(widths))
     shapes = zip(widths[1:], widths, strict=False)
     layers = [Layer(scale * rng.normal(size=shape), scale * rng.random(shape[0])) for shape in shapes]
     net, (low, high, points) = ReluNetwork(layers), boxes_and_points(rng, 150)
     inputs = coordinates_on(low, high)
     with np.errstate(all="ignore"):
-        strip = NetworkStrips(net)(inputs)
+        strip = NetworkStrips(net, cancels)(inputs)
 
     assert_holds(strip, inputs, points, net.exact(points))
     assert_holds(strip, inputs, points, list(map(Fraction, net.layerwise(points))))
     assert np.median(strip.slack) < 1e-9 * np.abs(strip.centre).max()
+
+
+def test_rounding_does_not_grow_through_rotations_when_paths_cancel():
+    # Sums of absolute values grow by √2 in each layer, and the true deviations keep their length.
+    turn = np.sqrt(0.5) * np.array([[1, -1], [1, 1]])
+    net = ReluNetwork([Layer(turn, [9, 9]), *[Layer(turn, 9 - turn @ [9, 9])] * 150, Layer([[1, 0]], [-9])])
+    low, high, points = boxes_and_points(np.random.default_rng(0), 6)
+    inputs = coordinates_on(low, high)
+    with np.errstate(all="ignore"):
+        plain, cancelling = NetworkStrips(net)(inputs), NetworkStrips(net, cancels=True)(inputs)
+
+    assert_holds(cancelling, inputs, points, net.exact(points))
+    assert_holds(cancelling, inputs, points, list(map(Fraction, net.layerwise(points))))
+    assert cancelling.slack.max() < 1e-10 < 1 < plain.slack.min()
