@@ -149,7 +149,7 @@ def load(path: StrPath) -> ReluNetwork:
 
     Args:
         path: An `.npz` file that `net.save` wrote, or an `.onnx` file that is one chain of `Gemm` and `Relu`
-            nodes, as `plain=True` writes and as torch does for `Linear` layers and ReLUs.
+            nodes, as `plain=True` writes.
 
     Returns:
         The weights as a plain network. The file holds no domain, no target and no guarantee.
