@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import inf
@@ -20,11 +21,12 @@ from qdepth.data.error_tables import (
     with_symbols,
     without_step_zero,
 )
-from qdepth.data.tables import find_column, read_table
+from qdepth.data.tables import find_column, fold, read_table
 from verify.judging.symbols import has_confidence, is_lower
 from verify.output.exhibits import labelled, save_exhibit
 
 METHOD = "method"
+SEED_NAMES = re.compile(r"(.*[ ._/])?(seed|random_state)|run([ _]?id)?|rep(eat|licate|etition)?")
 SIZE_LETTERS = ("m", "n", "N", "x", "t", "T", "k", "K", "h")
 
 
@@ -90,7 +92,19 @@ def read(
     frame, notes = selected(
         with_symbols(read_table(file), _pairs(let, "--let")), _pairs(only, "--only"), ignore, ends
     )
+    if seed is None and (seed := _seed_by_another_name(frame, [x or "m", *ys, *by])) is not None:
+        notes.append(f"The column {seed} is taken to tell runs apart, as a seed does.")
     return Measured(frame, notes, x, list(dict.fromkeys(ys)), seed, by)
+
+
+def _seed_by_another_name(frame: pd.DataFrame, taken: Sequence[str]) -> str | None:
+    """The one column of whole numbers, such as `random_state` or `run`, that stands for a missing `seed`."""
+    if find_column(frame, SEED) is not None:
+        return None
+    others = frame.drop(columns=[label for name in taken if (label := find_column(frame, name)) is not None])
+    counters = [name for name in others.select_dtypes("integer") if 1 < others[name].nunique() < len(others)]
+    named = [str(name) for name in counters if SEED_NAMES.fullmatch(fold(name))]
+    return named[0] if len(named) == 1 else None
 
 
 def _pairs(texts: Iterable[str], option: str) -> dict[str, str]:

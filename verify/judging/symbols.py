@@ -72,6 +72,11 @@ class Limit(NamedTuple):
         x = np.asarray(values, dtype=float)
         return x if self.towards == "infinity" else 1 / x if self.towards == "zero" else 1 / (1 - x)
 
+    def at(self, size: float) -> str:
+        """The symbol's value at this size, in words."""
+        value = {"infinity": size, "zero": 1 / size, "one": 1 - 1 / size}[self.towards]
+        return f"{self.symbol} = {value:g}"
+
     @property
     def formula(self) -> sp.Expr:
         """The size, as a formula in the symbol."""

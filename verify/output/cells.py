@@ -51,6 +51,10 @@ class Interval:
     centre: float | None = None
 
 
+class Slope(Interval):
+    """The interval of an exponent. It prints with three decimals, since 1.003 must not read as 1."""
+
+
 class Latex(str):
     r"""Text that its author wrote in LaTeX, such as a label with maths and a citation.
 
@@ -119,6 +123,8 @@ def number_text(value: float, digits: int = DIGITS) -> str:
 def interval_texts(cell: Interval) -> list[str]:
     """Low, high and perhaps centre, with as many figures as it takes to tell the ends apart."""
     values = [float(v) for v in (cell.low, cell.high, cell.centre) if v is not None]
+    if isinstance(cell, Slope):
+        return [f"{value:z.3f}" for value in values]
     digits = next((n for n in range(3, 18) if f"{values[0]:.{n}g}" != f"{values[1]:.{n}g}"), 3)
     return [number_text(value, digits) for value in values]
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import chain, count
 
 import numpy as np
 import sympy as sp
@@ -12,6 +13,7 @@ from bounds.language.symbols import names
 from verify.judging.levels.level import Level
 from verify.judging.mutation import sharpen
 from verify.judging.verdict import Verdict
+from verify.output.figure import Figure
 from verify.output.table import Table
 from verify.reporting.provenance import Provenance, is_built_in, provenance
 from verify.reporting.quotation import as_judged, quote, symbol_latex
@@ -49,6 +51,15 @@ def examine_all(studies: Sequence[Study], run: Run) -> list[Section]:
     return [done.get(study.name) or _examine(study, run, provenance(study, run)) for study in studies]
 
 
+def _numbered(exhibits: Sequence[Figure | Table]) -> list[str]:
+    """Their names, with a number after one that is taken: `judge` calls every figure "rate"."""
+    names: list[str] = []
+    for exhibit in exhibits:
+        candidates = chain([exhibit.name], (f"{exhibit.name}-{number}" for number in count(2)))
+        names.append(next(name for name in candidates if name not in names))
+    return names
+
+
 def _examine(study: Study, run: Run, made: Provenance) -> Section:
     measurements, findings = study.examine(run)
     seeded = [frame for frame in measurements.values() if "seed" in frame]
@@ -57,17 +68,13 @@ def _examine(study: Study, run: Run, made: Provenance) -> Section:
     parts: list[tuple[Exhibit, Files]] = []
     for name, frame in measurements.items():
         parts.append((Exhibit("data", name, ["csv"]), {"csv": Table.from_frame(name, frame).render("csv")}))
-    for figure in findings.figures:
+    for figure, name in zip(findings.figures, _numbered(findings.figures), strict=True):
         drawn = figure.render()
         svg, width = drawn["svg"].decode(), figure.size[0]
-        parts.append((Exhibit("figures", figure.name, list(drawn), figure.caption, svg, width), drawn))
-    for table in findings.tables:
+        parts.append((Exhibit("figures", name, list(drawn), figure.caption, svg, width), drawn))
+    for table, name in zip(findings.tables, _numbered(findings.tables), strict=True):
         written = {ending: table.render(ending) for ending in ("tex", "csv", "md")}
-        parts.append((Exhibit("tables", table.name, list(written), inline=table.html()), written))
-    places = [(exhibit.folder, exhibit.name) for exhibit, _ in parts]
-    for folder, name in places:
-        if places.count((folder, name)) > 1:
-            raise ValueError(f"The study {study.name!r} has two {folder} named {name!r}.")
+        parts.append((Exhibit("tables", name, list(written), inline=table.html()), written))
 
     record = Record(
         name=study.name,

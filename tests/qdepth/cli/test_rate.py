@@ -177,7 +177,7 @@ def test_a_missing_error_is_inconclusive_and_named(cli, runs):
     result = rate(cli, "--expect", "-0.2", "--json").json
 
     assert (result["verdict"], result["slope"]) == ("inconclusive", None)
-    assert "size 1024" in result["reason"]
+    assert "m = 1024" in result["reason"]
 
 
 def test_it_writes_a_figure_and_a_table(cli, runs):
@@ -239,3 +239,27 @@ def test_a_table_of_convergence_is_read_with_its_columns_of_rates(cli):
         "method = L2": "holds",
         "method = H1": "violated",
     }
+
+
+@pytest.mark.parametrize("name", ["run", "random_state", "params.seed"])
+def test_a_seed_by_another_name_is_found(cli, runs, name):
+    expected = rate(cli, "--json").json["interval"]
+    runs.rename(columns={"seed": name}).to_csv("runs.csv", index=False)
+
+    found = rate(cli, "--json").json
+
+    assert found["interval"] == expected
+    assert name in found["notes"][0]
+
+
+def test_a_table_of_methods_has_only_the_columns_that_say_something(cli):
+    h = 0.5 ** np.arange(3, 7)
+    pd.DataFrame({"h": h, "Euler": h**1.003, "Heun": h**2}).to_csv("ode.csv", index=False)
+
+    options = ["--y", "Euler", "--y", "Heun", "--expect", "2 h^2", "--deterministic", "--out", "ode.md"]
+    cli("rate", "ode.csv", *options)
+
+    head, _, euler, heun = Path("ode.md").read_text().splitlines()
+    assert head.startswith("| method | predicted | slope in h, with its range | mean / bound, at worst |")
+    assert euler.startswith("| Euler | 2 | 1.003 ")
+    assert "| 0.5 | holds |" in heun

@@ -50,6 +50,12 @@ def test_a_users_study_gives_a_page_that_stands_alone_and_repeats(cli):
     assert files("report") == files("again") != files("other")
 
 
+def test_tables_of_one_name_are_numbered(cli):
+    verify_own(cli, source=STUDY.replace("[check.figure()], [check.table()]", "[], [check.table()] * 2"))
+
+    assert len(list(Path("report/tables").rglob("*rate*.tex"))) == 2
+
+
 def test_a_violated_claim_has_status_one(cli):
     assert verify_own(cli, claimed=-0.9).status == 1
 

@@ -19,7 +19,7 @@ from verify.judging.mutation import sharpen
 from verify.judging.runs import Runs
 from verify.judging.symbols import has_confidence, is_two_sided
 from verify.judging.verdict import Verdict, share_budget
-from verify.output.cells import Cell, Interval
+from verify.output.cells import Cell, Slope
 from verify.output.exhibits import labelled, save_exhibit
 from verify.output.figure import Figure
 from verify.output.table import Table
@@ -205,13 +205,13 @@ class BoundCheck:
         if self.is_claimed and not is_power:  # The errors' own slope would only mislead.
             return labelled([*head, ("data", data), ("orders", orders), *foot])
         inside = f"1/{size}" if fit.shrinks else size
-        factor = f" log({inside})^{series.log_power:g}" if series.log_power else ""
+        factor = f" log({inside})^{series.log_power:g}".removesuffix("^1") if series.log_power else ""
         spread = "where the local orders lead" if fit.local else "95% interval"
         low, high = fit.interval
         interval = "" if np.isnan(low) else f", {spread} [{low:z.4f}, {high:z.4f}]"
         lines: list[tuple[str, str | None]] = [
             *head,
-            ("model", f"{self.y} = C {size}^slope{factor}"),
+            ("model", None if np.isnan(fit.slope) else f"{self.y} = C {size}^slope{factor}"),
             ("data", data),
             ("orders", orders),
             ("slope", None if np.isnan(fit.slope) else f"{fit.slope:z.4f}{interval}"),
@@ -233,19 +233,37 @@ class BoundCheck:
             return Table(
                 "rate", list(quantiles[0]), [list(map(_as_count, row.values())) for row in quantiles]
             )
-        rows: list[list[Cell]] = []
-        for series, verdict in zip(self.series, self._verdicts, strict=True):
-            name = f"{self.y}, {series.line.where}" if series.line.where else self.y
-            expected = series.exponent if self.is_claimed else None
-            measured = Interval(*series.fit.interval, series.fit.slope)
-            orders = ", ".join(f"{order:z.2f}" for _, order in _local_orders(series))
-            rows.append(
-                [name, self._size_name(series), series.log_power, expected, measured, verdict, orders]
-            )
-        columns = ["error", "against", "log power", "predicted", "slope, 95% interval", "verdict"]
-        if not any(row[-1] for row in rows):
-            return Table("rate", columns, [row[:-1] for row in rows])
-        return Table("rate", [*columns[:4], "slope, with its range", "verdict", "local orders"], rows)
+        all_series, level = self.series, self.is_claimed and self.question.level
+        sizes = [self._size_name(series) for series in all_series]
+        in_size = f" in {sizes[0]}" if len(set(sizes)) == 1 else ""
+        orders = [", ".join(f"{order:z.2f}" for _, order in _local_orders(series)) for series in all_series]
+        heading, names = self._row_names()
+        columns: list[tuple[str, Sequence[Cell]]] = [
+            ("against", [None if in_size else size for size in sizes]),
+            ("log power", [series.log_power or None for series in all_series]),
+            ("predicted", [series.exponent if self.is_claimed else None for series in all_series]),
+            (
+                f"slope{in_size}, {'with its range' if any(orders) else '95% interval'}",
+                [*map(_slope, all_series)],
+            ),
+            ("mean / bound, at worst", [series.worst_ratio if level else None for series in all_series]),
+            ("verdict", self._verdicts),
+            ("local orders", [text or None for text in orders]),
+        ]
+        filled = [(name, cells) for name, cells in columns if any(cell is not None for cell in cells)]
+        rows = list(zip(names, *(cells for _, cells in filled), strict=True))
+        return Table("rate", [heading, *(name for name, _ in filled)], rows)
+
+    def _row_names(self) -> tuple[str, list[str]]:
+        """The heading and the cells of the column that tells the series apart."""
+        places = [series.line.where for series in self.series]
+        if not any(places):
+            return "error", [self.y] * len(places)
+        if len(self.runs.by) == 1 and all(
+            s.line.where == s.line.runs.where(self.runs.by) for s in self.series
+        ):
+            return self.runs.by[0], [place.removeprefix(f"{self.runs.by[0]} = ") for place in places]
+        return "where", places
 
     def figure(self) -> Figure:
         """The errors on log-log axes, with the statement drawn through or above them."""
@@ -277,6 +295,8 @@ class BoundCheck:
                 series.draw(ax, _label(series) if place < MOST_NAMED else "", claim, len(panel) == 1)
             y = self.y if self.question.delta is None else f"quantile of {self.y}"
             plots.loglog(ax, plots.literal(self.columns[panel[0].line.limit.symbol]), plots.literal(y))
+            if all(series.is_geometric for series in panel):  # That is a straight line on these axes.
+                ax.set_xscale("linear")
             if len(panel) > 1:  # Among several curves, a legend finds no room of its own.
                 ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.2))
 
@@ -289,7 +309,8 @@ class BoundCheck:
 
 
 def _label(series: Series) -> str:
-    factor = f", with log$^{{{series.log_power:g}}}$" if series.log_power else ""
+    power = "" if series.log_power == 1 else f"$^{{{series.log_power:g}}}$"
+    factor = f" after dividing by log{power}" if series.log_power else ""
     slope = f"slope {series.fit.slope:z.3f}{factor}".replace("-", "−")
     where = series.line.where.replace("$", r"\$")
     if series.question.delta is not None or series.exponent is None or np.isnan(series.fit.slope):
@@ -297,8 +318,13 @@ def _label(series: Series) -> str:
     return f"{where}: {slope}" if where else f"measured {slope}"
 
 
+def _slope(series: Series) -> Slope | None:
+    return None if np.isnan(series.fit.slope) else Slope(*series.fit.interval, series.fit.slope)
+
+
 def _local_orders(series: Series) -> Sequence[tuple[float, float]]:
-    return series.fit.local if series.question.deterministic else ()
+    """Errors that decay geometrically have no order."""
+    return series.fit.local if series.question.deterministic and not series.is_geometric else ()
 
 
 def _as_count(value: object) -> object:

@@ -64,6 +64,26 @@ class Series:
         return self._powers[1] if self._powers and self.line.limit.size(self.x).min() > 1 else 0.0
 
     @cached_property
+    def is_geometric(self) -> bool:
+        """Whether the statement is C rho^x along the line."""
+        if (
+            self._powers is not None
+            or not self.line.is_alone
+            or len(self.x) < 3
+            or not (self.claimed > 0).all()
+        ):
+            return False
+        rates = np.diff(np.log(self.claimed)) / np.diff(self.x)
+        return bool(rates[0] != 0 and np.allclose(rates, rates[0], atol=0))
+
+    @property
+    def worst_ratio(self) -> float:
+        """What was measured over the bound, at the setting that is least kind to the statement."""
+        with np.errstate(all="ignore"):
+            ratios = self.measured / self.claimed
+        return float(ratios.min() if self.question.lower else ratios.max())
+
+    @cached_property
     def fit(self) -> RateFit:
         """The slope of the errors themselves."""
         question, size = self.question, self.line.limit.size(self.x)
@@ -108,6 +128,7 @@ class Series:
         else:
             drawn = plots.band(ax, self.x, runs.by_setting(), label)
         if claim_label is not None and np.isfinite(self.claimed).any():
-            colour = "0.3" if is_only or (self.question.level and not self.line.where) else drawn.get_color()
+            is_shared = self.question.level and self.line.where == runs.where(runs.by)
+            colour = "0.3" if is_only or is_shared else drawn.get_color()
             style = "_" if self.line.beside else "--"  # In a cloud, each run has a bound of its own.
             ax.plot(self.x[order], self.claimed[order], style, linewidth=1, color=colour, label=claim_label)

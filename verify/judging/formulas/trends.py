@@ -96,8 +96,8 @@ class _ShapeFit:
     factor: Array | float = 1.0
 
     @cached_property
-    def _needed(self) -> tuple[NDArray[np.bool_], Array]:
-        """Which runs tell of the constant, and the constant that each of those needs."""
+    def _needed(self) -> tuple[NDArray[np.bool_], Array, bool]:
+        """Which runs tell of the constant, the constant that each needs, and whether to follow their mean."""
         runs, shape = self.trend.line.runs, self.shape
         floor = np.broadcast_to(shape.floor, len(shape.scale))[runs.case]
         excess, telling = runs.error - floor, ~np.isnan(shape.scale[runs.case])
@@ -108,15 +108,13 @@ class _ShapeFit:
             if count.min() == 1 and not self.trend.deterministic and not telling.all():
                 telling[:] = False  # To keep only the runs that noise has lifted would bias the slope.
         is_signed = np.any(shape.floor) or ((excess == 0).any() and (excess >= 0).all())
+        by_mean = bool(is_signed and (mean[telling] > 0).all())  # Zeros have no logarithm, but a mean has.
         with np.errstate(all="ignore"):
-            if is_signed and (mean[telling] > 0).all():
-                # Zeros have no logarithm, but their mean has. These are its linearisations, run by run.
-                excess = mean * np.exp(np.minimum(excess / mean - 1, 300))
-            return telling, (excess * self.factor / shape.scale[runs.case])[telling]
+            return telling, (excess * self.factor / shape.scale[runs.case])[telling], by_mean
 
     @cached_property
     def fit(self) -> RateFit:
-        line, (telling, needed) = self.trend.line, self._needed
+        line, (telling, needed, by_mean) = self.trend.line, self._needed
         runs, size = line.runs, line.size(line.limit)[telling]
         if not telling.all() and len(np.unique(size)) < FEWEST_SIZES:
             if self.shape.has_floor:
@@ -125,24 +123,35 @@ class _ShapeFit:
                 problem = AT_THE_CLIP
             return RateFit(np.nan, (np.nan, np.nan), problem=problem)
         if (vanishing := self.shape.scale[runs.case][telling] <= 0).any():
-            problem = f"The formula is not positive at size {size[vanishing].min():g}. Leave such sizes out."
+            where = line.limit.at(size[vanishing].min())
+            problem = f"The formula is not positive at {where}. Leave such sizes out."
             return RateFit(np.nan, (np.nan, np.nan), problem=problem)
         others = np.log([line.size(other)[telling] for other in line.beside]).T if line.beside else None
         case, seed = labels(runs.case[telling]), labels(runs.seeds[telling])
         points = Points.of(size, runs.error[telling], case, seed, others)
         trend = self.trend
         return fit_points(
-            points, needed, transient=trend.transient, deterministic=trend.deterministic, lower=trend.lower
+            points,
+            needed,
+            line.limit.at,
+            transient=trend.transient,
+            deterministic=trend.deterministic,
+            lower=trend.lower,
+            log_power=self._powers[1] if self._powers else 0,
+            by_mean=by_mean,
         )
 
     @cached_property
-    def power(self) -> float | None:
-        """The shape's power of the size, if it is a power times one of the logarithm."""
+    def _powers(self) -> tuple[float, float] | None:
         line = self.trend.line
         if not line.is_alone or (np.any(self.shape.floor) and not self.shape.has_floor):
             return None
-        found = power_of(line.limit.size(line.runs.settings[line.limit.symbol]), self.shape.scale)
-        return None if found is None else found[0]
+        return power_of(line.limit.size(line.runs.settings[line.limit.symbol]), self.shape.scale)
+
+    @property
+    def power(self) -> float | None:
+        """The shape's power of the size, if it is a power times one of the logarithm."""
+        return None if self._powers is None else self._powers[0]
 
     @cached_property
     def shown(self) -> tuple[RateFit, float]:

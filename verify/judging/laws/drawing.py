@@ -69,7 +69,7 @@ def _draw_curve(
     moved = problem.fitted(fit.coordinates[None], fit.signs, at)[0] + fit.residuals
     _dots(top, x, np.exp(moved) if problem.in_logs else moved, colour)
     # Outliers are drawn as arrows at the edge, so that they do not squeeze the other residuals.
-    edge = max(OUTLYING * fit.scatter, 1e-6)
+    edge = np.maximum(OUTLYING * fit.local_scatter, 1e-6)
     near, shown = np.abs(fit.residuals) <= edge, np.clip(fit.residuals, -edge, edge)
     shown = 100 * np.expm1(shown) if problem.in_logs else shown
     _dots(bottom, x[near], shown[near], colour)

@@ -115,7 +115,8 @@ class Law(bounds.Bound):
     @property
     def outliers(self) -> list[object]:
         """The index of the rows that lie over four standard deviations from the law."""
-        return self._rows[np.abs(self._fit.residuals) > max(OUTLYING * self._fit.scatter, 1e-6)].tolist()
+        edge = np.maximum(OUTLYING * self._fit.local_scatter, 1e-6)
+        return self._rows[np.abs(self._fit.residuals) > edge].tolist()
 
     @cached_property
     def check(self) -> Verdict:
@@ -234,6 +235,7 @@ def fit_law(
 
     1. The fit minimises Huber's loss of log(y / formula), or of y - formula if some y is not positive. With
        30 runs to spare, those beyond six standard deviations get no weight, if they are under 15% of all.
+       A setting that has five runs or more, and is noisier than the rest, has its own standard deviation.
     2. The search draws 1,500 starts from the scales of the table, and solves for the linear coefficients at
        each. The Levenberg-Marquardt method descends from 24 of the best. Exponents take either sign, and
        another symbol turns negative only if the runs clearly demand it.

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from verify.judging.laws.model import Model
@@ -22,6 +23,8 @@ GROSS = 6
 """A run this many standard deviations from the law gets no weight, if such runs are a small minority."""
 FEWEST_SPARE_RUNS = 30
 """With fewer runs beyond the parameters, the standard deviation is too uncertain to call any run gross."""
+FEWEST_REPEATS = 5
+"""A setting with this many runs shows its own scatter."""
 EVIDENCE_FOR_A_SIGN = 12
 """Symbols are positive. One turns negative only if that gains this much in twice the log-likelihood."""
 
@@ -156,6 +159,18 @@ def scatter(residuals: Array, parameters: int) -> float:
     return max(1.4826 * float(np.median(np.sort(np.abs(residuals))[parameters:])), LEAST_SCATTER)
 
 
+def local_scatter(problem: Problem, residuals: Array) -> Array:
+    """The scatter that each run is held to: that of all the runs, or of its own repeats if that is larger.
+
+    Small sizes are often far noisier than large ones. To drop their ordinary runs would bend the law.
+    """
+    setting = list(problem.points)
+    repeats = pd.Series(residuals).groupby(setting)
+    own = 1.4826 * (residuals - repeats.transform("median")).abs().groupby(setting).transform("median")
+    own = own.where(repeats.transform("size") >= FEWEST_REPEATS, 0)
+    return np.maximum(own.to_numpy(), scatter(residuals, len(problem.model.parameters)))
+
+
 def optima(problem: Problem, huber: float | None, rng: np.random.Generator) -> tuple[Problem, Array, Array]:
     """The problem with its threshold set, and the coordinates and signs of the fits that rival the best.
 
@@ -194,7 +209,7 @@ def _without_gross_outliers(problem: Problem, coordinates: Array, signs: Array) 
     """Huber's loss limits the pull of an outlier, but a few at the edge of the range still bend the law."""
     for _ in range(3):
         residuals = problem.residuals(coordinates[:1], signs[:1])[0]
-        kept = np.abs(residuals) <= max(GROSS * scatter(residuals, coordinates.shape[1]), 1e-6)
+        kept = np.abs(residuals) <= np.maximum(GROSS * local_scatter(problem, residuals), 1e-6)
         if kept.mean() < 0.85 or np.all(kept == problem.kept):
             break
         problem = replace(problem, kept=kept.astype(float))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from verify.judging.slopes.estimates import ROUNDING, Estimate, FullSample, Labe
 from verify.judging.slopes.local_orders import DRIFT_ALLOWANCE, limiting_slopes, spread_out
 from verify.judging.slopes.points import FullPoints, Points
 from verify.judging.slopes.rate_fit import RESOLUTION, RateFit
+from verify.judging.slopes.shifted_logarithm import least_slope
 from verify.judging.verdict import ONE_SEED, Array
 
 CURVATURE_LEVEL = 0.005
@@ -21,6 +23,11 @@ TAILS = (0.15, 0.3, 0.501)
 """The shares of the range, on a logarithmic axis, that are looked at for a curve that flattens."""
 FEWEST_SCATTERED = 12
 """Runs with no repeats give an estimate of the noise from this many on."""
+MEANS_APART = 0.05
+"""The mean is followed in place of the geometric mean if their slopes differ by this much, beyond noise."""
+FEWEST_IN_MEAN = 4
+"""A mean that rests on fewer runs than this, since they dwarf the others, has no interval to trust."""
+NEAR_FLOAT64 = 1e-14
 
 
 def fit_rate(
@@ -34,7 +41,8 @@ def fit_rate(
     """Fit a slope to each seed's errors on log-log axes, and take a t interval over the seeds.
 
     A seed may reuse its data across sizes; only different seeds must be independent. The slope is that of the
-    geometric mean over the seeds. Where errors are often zero, average several runs inside each seed.
+    geometric mean over the seeds. If the mean has a clearly different slope, as when a share of the runs get
+    stuck, the mean is followed. Where errors are often zero, average several runs inside each seed.
 
     1. The errors are divided by log(size)^log_power. That power is given and never fitted, because log m and
        log log m are nearly collinear over any range that can be run.
@@ -50,6 +58,8 @@ def fit_rate(
        that way by three times the change up to the largest size, less what noise explains.
     6. If the last 15, 30 or 50% of the range is flatter than the rest at the 0.5% level, and too slow by the
        margin, the rate does not hold. Nor does it if rare large errors make the mean fall too slowly.
+    7. A rate with a logarithm is not violated if log(m / unit), for some unit below the smallest size, fits
+       the errors as well as a worse power does.
 
     Without noise, the interval runs from the last local order to where the orders are heading: three more
     steps like the last, or fewer if the steps shrink fast. Orders that go to and fro give the range of their
@@ -86,7 +96,14 @@ def fit_rate(
         setting = labels(size)
         points = Points.of(size, error, setting, independent_seeds(seed, setting))
     values = points.error / np.log(size) ** log_power if log_power else points.error
-    fit = fit_points(points, values, transient=transient, deterministic=deterministic)
+    fit = fit_points(
+        points,
+        values,
+        lambda at: f"size {1 / at if shrinks else at:g}",
+        transient=transient,
+        deterministic=deterministic,
+        log_power=log_power,
+    )
     fit = replace(fit, log_power=log_power) if log_power else fit
     return fit.restated(reciprocal=shrinks)
 
@@ -126,26 +143,48 @@ def independent_seeds(seed: Labels | None, setting: Labels) -> Labels:
 
 
 def fit_points(
-    points: Points, values: Array, *, transient: bool, deterministic: bool, lower: bool = False
+    points: Points,
+    values: Array,
+    named: Callable[[float], str],
+    *,
+    transient: bool,
+    deterministic: bool,
+    lower: bool = False,
+    log_power: float = 0,
+    by_mean: bool = False,
 ) -> RateFit:
     """The slope of `values`, which are the runs' errors over whatever is to be divided out of them.
 
     Every allowance guards an upper bound. For a `lower` one, the reciprocals are fitted in the same way.
+
+    Args:
+        named: Puts a size in the user's terms.
+        log_power: The power of log(size) in what was divided out.
+        by_mean: Follow the mean at each setting, which must be positive. Single values need not be.
     """
-    if problem := _unusable(points, values):
+    if problem := _unusable(points, values, named, by_mean):
         return RateFit(np.nan, (np.nan, np.nan), problem=problem)
     x = points.size
-    sizes, logs = np.unique(x), -np.log(values) if lower else np.log(values)
+    sizes = np.unique(x)
     # Logarithms count from the largest size, so that the curved fit's slope is the slope there.
     others = () if points.others is None else points.others.T
     plain = np.column_stack([np.log(x / sizes[-1]), np.ones_like(x), *others])
     design = np.column_stack([plain, sizes[0] / x]) if transient and len(sizes) > 3 else plain
     weights = points.slope_weights(design)
+    logs = _logs_of_means(points, values) if by_mean else np.log(values)
+    slope = float(weights @ points.totals(logs))
     if len(sizes) < 3:
         problem = "Two sizes cannot show that errors follow a power law; measure at least three."
-        return RateFit(float(weights @ points.totals(np.log(values))), (np.nan, np.nan), problem=problem)
+        return RateFit(slope, (np.nan, np.nan), problem=problem)
 
-    repeated = points.repeated
+    repeated, of_mean = points.repeated, np.nan
+    if repeated:
+        of_mean = float((weights * points.repeats) @ np.log(points.totals(values) / points.repeats))
+        if abs(of_mean - slope) > MEANS_APART and _mean_departs(points, values, weights):
+            logs = _logs_of_means(points, values)
+    if lower:
+        logs, log_power = -logs, -log_power
+
     if repeated:
         sample, is_one_curve = points.sample(logs), False
     else:
@@ -157,17 +196,33 @@ def fit_points(
         fit = _from_local_slopes(points, logs, main.value)
     else:
         fit = _from_noise(points, sample, main, weights, plain, design, transient)
+    if log_power:
+        fit = replace(fit, shifted=least_slope(points, logs, log_power))
     fit = fit.mirrored() if lower else fit
-    of_mean = (
-        (weights * points.repeats) @ np.log(points.totals(values) / points.repeats) if repeated else np.nan
-    )
-    problem = _rounding_floor(points) or (ONE_SEED if is_one_curve and not deterministic else None)
-    return replace(fit, slope_of_mean=float(of_mean), problem=problem, runs=float(points.repeats.mean()))
+    problem = _rounding_floor(points, named) or (ONE_SEED if is_one_curve and not deterministic else None)
+    return replace(fit, slope_of_mean=of_mean, problem=problem, runs=float(points.repeats.mean()))
 
 
-def _unusable(points: Points, values: Array) -> str | None:
-    if values.min() > 0 and values.max() < np.inf:
+def _logs_of_means(points: Points, values: Array) -> Array:
+    """The logarithm of each setting's mean, linearised run by run so that it keeps the runs' noise."""
+    mean = (points.totals(values) / points.repeats)[points.setting]
+    return np.log(mean) + values / mean - 1
+
+
+def _mean_departs(points: Points, values: Array, weights: Array) -> bool:
+    """Whether the slope of the mean is surely not that of the geometric mean."""
+    shares = values / points.totals(values)[points.setting]
+    if points.totals(shares**2).max() > 1 / FEWEST_IN_MEAN:
+        return False
+    gap = points.sample(_logs_of_means(points, values) - np.log(values)).estimate(weights)
+    return 2 * gap._replace(value=abs(gap.value)).chance_if_at_most(0) < CURVATURE_LEVEL
+
+
+def _unusable(points: Points, values: Array, named: Callable[[float], str], by_mean: bool) -> str | None:
+    if np.isfinite(values).all() and (by_mean or values.min() > 0):
         return None
+    if values.min() == 0 and (floor := _rounding_floor(points, named)):
+        return floor
     x = np.broadcast_to(points.size[points.setting], values.shape)
     for bad, what in (
         (~np.isfinite(values), "not finite, as from a run that diverged or stopped. Run those again"),
@@ -175,7 +230,7 @@ def _unusable(points: Points, values: Array) -> str | None:
         (values == 0, "zero, which has no logarithm; average several runs, or drop the largest sizes"),
     ):
         if bad.any():
-            return f"{bad.sum()} of {bad.size} errors (the first at size {x[bad].min():g}) are {what}."
+            return f"{bad.sum()} of {bad.size} errors (the first at {named(x[bad].min())}) are {what}."
     return None
 
 
@@ -271,22 +326,26 @@ def _flattened(points: Points, sample: Sample | FullSample, plain: Array) -> flo
     )[1]
 
 
-def _rounding_floor(points: Points) -> str | None:
+def _rounding_floor(points: Points, named: Callable[[float], str]) -> str | None:
     """Errors that stop falling near the precision of float64 or float32 say nothing of the rate."""
     if points.error.min() >= 1e-6:
         return None
     sizes, mean = points.by_size(points.error)
+    if mean.min() == 0 < mean[0]:  # Errors that come down to the last digit are often rounded to 0.
+        clear = np.logical_and.accumulate(mean > NEAR_FLOAT64)
+        if clear[0] and mean[mean > 0].min() < np.sqrt(NEAR_FLOAT64):
+            return f"The errors fall to 0, perhaps by rounding. Fit them as far as {named(sizes[clear][-1])}."
     kept = spread_out(sizes)
-    mean = mean[kept]
+    sizes, mean = sizes[kept], mean[kept]
     if len(kept) < 3 or not 0 < mean.min() < 1e-6:
         return None
-    steps = np.diff(np.log(mean)) / np.diff(np.log(sizes[kept]))
+    steps = np.diff(np.log(mean)) / np.diff(np.log(sizes))
     # Geometric decay steepens all the way, and errors that grow, however small, have met no floor.
     keeps_falling = steps.max() < 0 and (steps[-1] < steps.min() / 2 and steps[-2] < steps.min() / 4)
     keeps_growing = steps.min() > steps.max() / 2
     stalled = mean[0] > 100 * mean[-1] and steps[-2:].max() > np.median(steps[: len(steps) // 2]) / 4
-    if stalled or (mean.min() < 1e-14 and not (keeps_falling or keeps_growing)):
-        return (
-            f"The errors level off near {mean.min():.1g}, perhaps a rounding floor. Fit the sizes before it."
-        )
+    if stalled or (mean.min() < NEAR_FLOAT64 and not (keeps_falling or keeps_growing)):
+        clear = np.logical_and.accumulate(mean > 10 * mean[-2:].max())
+        remedy = f"Fit them as far as {named(sizes[clear][-1])}." if clear[0] else "Fit the sizes before it."
+        return f"The errors level off near {mean.min():.1g}, perhaps a rounding floor. {remedy}"
     return None

@@ -38,6 +38,7 @@ class RateFit:
         shrinks: Whether the size tends to 0, as a step h does. A larger slope is then the better one.
         runs: About how many runs there are at a size.
         lower: Whether the fit was made to judge a lower bound, which errors break by falling too fast.
+        shifted: The best slope that fits as well once log(size) may be log(size / unit), if a unit helps.
 
     Examples:
         >>> fit = verify.fit_rate([10, 100, 1000], [1, 0.1, 0.01], deterministic=True)
@@ -57,6 +58,7 @@ class RateFit:
     runs: float = field(default=1, repr=False)
     _estimates: tuple[Estimate, ...] = field(default=(), repr=False)
     lower: bool = field(default=False, repr=False)
+    shifted: float | None = field(default=None, repr=False)
 
     @property
     def _sign(self) -> int:
@@ -85,6 +87,7 @@ class RateFit:
             interval=(low, high),
             slope_of_mean=sign * (self.slope_of_mean + power),
             flattened=None if self.flattened is None else sign * (self.flattened + power),
+            shifted=None if self.shifted is None else sign * (self.shifted + power),
             local=tuple((size**sign, sign * (slope + power)) for size, slope in self.local),
             shrinks=self.shrinks != reciprocal,
             _estimates=tuple(e._replace(value=sign * (e.value + power)) for e in self._estimates),
@@ -128,6 +131,9 @@ class RateFit:
         if low > 0:
             if self.lower and excess(self.slope_of_mean) < min(low, margin):
                 return unsettled  # Rare large errors may keep the mean above a lower bound.
+            if self.shifted is not None and excess(self.shifted) <= 0:
+                cause = "a constant inside the logarithm, which changes no order, explains that as well"
+                return Verdict("inconclusive", f"{found}, but {cause}. Judge the level to settle it.")
             broken = "below what the lower bound allows" if self.lower else "worse than claimed"
             return Verdict("violated", f"{found}: {broken}.", p_value, False)
         if self.flattened is not None and excess(self.flattened) >= margin:

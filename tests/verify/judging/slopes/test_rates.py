@@ -21,7 +21,9 @@ def test_the_interval_and_the_verdict_keep_their_promises(log_power, transient, 
 
     assert np.mean([fit.interval[0] <= -1 / 3 <= fit.interval[1] for fit in fits]) >= 0.93
     assert np.mean([fit.verdict(-1 / 3) == "violated" for fit in fits]) <= 0.05
-    assert np.mean([fit.verdict(-1 / 3 - 0.1) == "violated" for fit in fits]) >= 0.90
+    assert np.mean([fit.verdict(-1 / 3 - 0.1) == "holds" for fit in fits]) <= 0.05
+    # A constant inside a logarithm can pass for a small power, and the more so the higher its own power is.
+    assert np.mean([fit.verdict(-1 / 3 - 0.1 * (1 + log_power)) == "violated" for fit in fits]) >= 0.90
 
 
 def test_without_a_transient_it_is_a_t_interval_on_each_seeds_slope():
@@ -132,3 +134,41 @@ def test_a_full_grid_gives_the_fit_that_its_rows_give(floor):
     assert (grid.slope_of_mean, *grid.interval) == pytest.approx((rows.slope_of_mean, *rows.interval))
     assert grid.flattened == pytest.approx(rows.flattened)
     assert (grid.flattened is not None) == bool(floor)
+
+
+@pytest.mark.parametrize(
+    ("truth", "claim", "is_true"),
+    [
+        (10 * np.log(M) - 35, "O(log n)", True),
+        (2 * M * np.log(M) - 2.85 * M, "C n log(n)", True),  # Quicksort's comparisons.
+        (np.log(M) + 4, "Omega(log n)", True),
+        (np.log(M) * M**0.1, "O(log n)", False),
+        (np.log(M) ** 2, "O(log n)", False),
+        (np.ones(8), "Omega(log n)", False),
+    ],
+)
+def test_a_constant_inside_a_logarithm_is_no_violation_but_a_power_is(truth, claim, is_true):
+    errors = noisy(truth, np.random.default_rng(9), noise=0.01)
+    verdict = verify.judge(claim, {"n": np.tile(M, 10), "error": errors.ravel()}).verdict
+
+    assert (verdict != "violated") == is_true
+
+
+def test_the_mean_is_followed_when_a_share_of_the_runs_get_stuck():
+    regret = noisy(np.ones(8), np.random.default_rng(10), seeds=40)
+    regret[:8] *= M  # As a greedy player's regret does, once it has settled on the worse arm.
+
+    fit = verify.fit_rate(M, regret)
+
+    assert fit.interval[0] < 1 < fit.interval[1]
+    assert fit.verdict(0.5) == "violated"
+
+
+def test_errors_that_are_rounded_to_zero_name_the_last_good_step():
+    h = 2.0 ** -np.arange(2, 15)
+    error = (1 + 0.01 * h**4) - 1
+
+    verdict = verify.judge("h^4", {"h": h, "error": error}, deterministic=True).verdict
+
+    assert verdict == "inconclusive"
+    assert "by rounding. Fit them as far as h = 0.00195312." in verdict.reason  # 0.01 h^4 is 1.5e-13 there.
