@@ -17,8 +17,6 @@ from verify.judging.verdict import Array
 DRAWS = 400
 MOST_REFITTED_RUNS = 1500
 """With more runs the fit is close to linear, and the draws come from its normal limit."""
-LOG_SIZES = np.arange(-70.0, 70.0, 0.5)
-"""The logarithms at which a parameter that has no effect is tried."""
 UNSEEN = 1e-7
 """A direction in which the fitted values move by less than this share is one that the runs do not see."""
 
@@ -86,7 +84,7 @@ class Fit:
         rng, problem = np.random.default_rng(self.random_seed), self.problem
         if len(problem.y) <= MOST_REFITTED_RUNS:
             weights = rng.exponential(size=(DRAWS, self.seed.max() + 1))[:, self.seed]
-            starts = np.tile(self._revived(), (DRAWS, 1))
+            starts = np.tile(self.coordinates, (DRAWS, 1))
             return descend(problem, starts, self.signs, weights, tolerance=1e-3 / len(problem.y))
         basis, moves, _ = self._directions
         pull = problem.kept * np.clip(self.residuals, -problem.threshold, problem.threshold)
@@ -96,21 +94,6 @@ class Fit:
         pulls = rng.multivariate_normal(np.zeros(basis.shape[1]), by_seed.T @ by_seed, 10 * DRAWS)
         drawn = self.coordinates + pulls @ np.linalg.pinv(curvature) @ moves
         return np.where(problem.model.is_plain, np.maximum(drawn, 0), drawn)
-
-    def _revived(self) -> Array:
-        """The coordinates, with each parameter that has sunk out of sight moved to where it starts to matter.
-
-        No descent moves the logarithm of a parameter that is all but 0, so every refit would keep it there.
-        """
-        start, problem = self.coordinates.copy(), self.problem
-        is_idle = np.abs(self.slopes).max(axis=0) < 0.01 * self.scatter
-        for k in np.flatnonzero(problem.model.is_logarithmic & is_idle):
-            tried = np.tile(start, (len(LOG_SIZES), 1))
-            tried[:, k] = LOG_SIZES[np.argsort(np.abs(LOG_SIZES - start[k]))]
-            moves = np.abs(problem.residuals(tried, self.signs) - self.residuals).max(axis=1)
-            if (matters := np.isfinite(moves) & (moves > self.scatter / 2)).any():
-                start = tried[matters.argmax()]
-        return start
 
     def is_unseen(self, gradients: Array) -> Mask:
         """Whether each quantity, given by its row of slopes, can change while no fitted value does."""

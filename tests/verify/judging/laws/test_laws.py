@@ -140,15 +140,3 @@ def test_ordinary_runs_of_a_noisy_setting_are_no_outliers():
     error[-1] *= 2
 
     assert verify.fit_law("E + A/n", {"n": n, "error": error}).outliers == [89]
-
-
-def test_a_parameter_that_sinks_to_zero_still_widens_the_other_intervals():
-    n = np.repeat([20.0, 30, 45, 70, 100], 8)
-    # Every size has the same noise, in another order, so the best b would be -0.3 if it could be negative.
-    noise = np.random.default_rng(0).permuted(np.tile(np.linspace(-0.2, 0.2, 8), (5, 1)), axis=1)
-    runs = {"n": n, "error": 5 / (n + 0.3) * np.exp(noise.ravel())}
-
-    shifted, plain = (verify.fit_law(formula, runs, huber=1) for formula in ("A/(n - b)", "A/n"))
-
-    assert 0 <= shifted.estimates["b"] < 1e-3
-    assert shifted.intervals["A"][0] < 0.98 * plain.intervals["A"][0]
