@@ -40,10 +40,10 @@ _HEIGHTS = st.builds(
 
 
 def as_strategy(choice: Choice[T]) -> st.SearchStrategy[T]:
-    """A strategy as it is, or the strategy that always gives this value.
+    """A strategy as it is, a choice from a `range`, or the strategy that always gives this value.
 
     Args:
-        choice: A value or a strategy.
+        choice: A value, a range or a strategy.
 
     Returns:
         A strategy for the value or values.
@@ -57,6 +57,8 @@ def as_strategy(choice: Choice[T]) -> st.SearchStrategy[T]:
         >>> show()
         3
     """
+    if isinstance(choice, range):
+        return st.sampled_from(choice)
     return choice if isinstance(choice, st.SearchStrategy) else st.just(choice)
 
 

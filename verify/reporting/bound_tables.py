@@ -16,6 +16,7 @@ from bounds import Bound
 from bounds.asymptotics.growth import Term
 from bounds.asymptotics.limits import Limit
 from bounds.asymptotics.orders import leading_term
+from bounds.asymptotics.sizes.complexity import accuracy_symbol
 from bounds.bound import ByCases, accepting
 from bounds.language import printing
 from bounds.language.symbols import canonical, symbol
@@ -95,6 +96,7 @@ class _Row:
     point: Mapping[str, Given]
     values: Mapping[str, Given]
     size: str
+    accuracy: str | None = None
 
     @cached_property
     def _others(self) -> dict[str, Given]:
@@ -201,10 +203,10 @@ class _Row:
         if self._leading.exponential == 0 and self._leading.exponents[0].is_nonnegative:
             return None
         try:
-            return maths(self._order.complexity(self.size, self._assume))
+            return maths(self._order.complexity(self.size, self._assume, self.accuracy))
         except ValueError:
             # Where some term is of no known kind, the leading one still gives the order for small epsilon.
-            return maths(self._rate.complexity(self.size, self._assume))
+            return maths(self._rate.complexity(self.size, self._assume, self.accuracy))
 
     def measured(self) -> Interval | str | None:
         if self._check is None:
@@ -303,6 +305,8 @@ def rate_table(
         raise ValueError(f"There is no column {unknown[0]!r}; choose from {', '.join(COLUMNS)}.")
     if "samples" in wanted and not accuracies:
         raise ValueError("The column 'samples' needs an epsilon.")
+    if "complexity" in wanted:
+        rows = _with_one_accuracy(rows)
 
     axes = list(dict.fromkeys(name for row in rows for name in row.point))
     asked = [
@@ -332,6 +336,13 @@ def rate_table(
         judged = zip(rows, body, strict=True)
         violated = any(cells[column] == "violated" and not row.stated.superseded for row, cells in judged)
     return RateTable("rates", header, body, caption, keys=len(header) - len(asked), violated=violated)
+
+
+def _with_one_accuracy(rows: list[_Row]) -> list[_Row]:
+    """If one bound has another use for epsilon, as for a level of privacy, no row calls the accuracy so."""
+    if any(accuracy_symbol(row.stated, None).name == "accuracy" for row in rows):
+        return [replace(row, accuracy="accuracy") for row in rows]
+    return rows
 
 
 def _share_false_alarms(body: list[list[Cell]], column: int) -> None:

@@ -195,6 +195,12 @@ def _cases_for(
 ) -> st.SearchStrategy[Case]:
     has_target = search.bound is not None or takes_target(search.construction, {*settings, "domain"})
     taken = arguments(search.construction, after_target=has_target)
+    first = next(iter(arguments(search.construction, after_target=False)), None)
+    if has_target and first in settings:
+        raise ValueError(
+            f"The construction's first argument receives the target, so it cannot be the setting {first}. "
+            f"Put the target first, as in lambda target, {first}: ..."
+        )
     symbols = {"p"}
     if search.bound is None:
         # A declared guarantee is tested in its own norm, unless the construction or the caller names one.

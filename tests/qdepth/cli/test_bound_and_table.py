@@ -368,3 +368,12 @@ def test_the_manuals_file_with_a_statement_and_a_study_is_verified(cli):
 
     assert outcome.status == 0
     assert "Of 1 statement checked, 1 held" in outcome.out
+
+
+def test_a_table_keeps_the_accuracy_apart_from_a_level_of_privacy_in_every_row():
+    table = verify.rate_table(["G/sqrt(n)", "G/sqrt(n) + G/(n eps)"], size="n", columns=["complexity"])
+
+    plain, private = (bounds.parse(row[-1].text) for row in table.rows)
+
+    assert plain.evaluate(G=1, accuracy=0.1) == pytest.approx(100)
+    assert private.evaluate(G=1, accuracy=0.1, eps=0.01) == pytest.approx(100 + 1000)

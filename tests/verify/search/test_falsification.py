@@ -206,3 +206,16 @@ def test_what_a_statement_declares_counts_before_its_spelling(declared, message)
 
     with pytest.raises(ValueError, match=message):
         verify.falsify(statement.forms("mine")["printed"], approx.two_layer)
+
+
+def test_a_range_is_a_choice_and_a_setting_in_the_targets_place_is_named():
+    target, seen = approx.PiecewiseConstant([1.0, 0.0]), set()
+
+    def build(target, k):
+        seen.add(k)
+        return approx.two_layer(target, ramp=2.0**-k)
+
+    assert verify.falsify("2^(-k)", build, target=target, k=range(2, 5), p=1).verdict == "holds"
+    assert seen == {2, 3, 4}
+    with pytest.raises(ValueError, match="first argument receives the target"):
+        verify.falsify("2^(-k)", lambda k: build(target, k), target=target, k=3, p=1)

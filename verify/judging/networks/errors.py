@@ -40,7 +40,8 @@ def lp_error(
             is a chain of linear layers and ReLUs counts as a network. Other models are `sampled`.
         target: An `approx.Target`, a sympy formula, a network, or a callable without jumps.
         p: The exponent of the norm.
-        domain: The box, as in `{x: (0, 3), y: (-1, 1)}`. By default it is the target's own, or else [0, 1]^d.
+        domain: The box, as in `{x: (0, 3), y: (-1, 1)}`. By default it is the target's own, or else the
+            one that the network was built for, or else [0, 1]^d.
         rtol: The relative width of the interval to aim for.
         seed: Chooses the points of a sampled error.
         dimension: The number of inputs, if neither the model, the target nor the domain shows it.

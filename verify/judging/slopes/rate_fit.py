@@ -142,7 +142,7 @@ class RateFit:
             return Verdict("inconclusive", f"{found}, but {cause}. {further} would settle it.", p_value)
         if high >= margin:
             if self.curved or not self._estimates:
-                cause, remedy = "the slope is still changing", further
+                cause, remedy = "the slope is still changing too fast", further
             else:
                 cause, remedy = "the interval is too wide", self._more_seeds(excess(self.slope), margin)
             reason = f"{found}: {cause} to rule out {slower:z.3f}. {remedy} would settle it."
