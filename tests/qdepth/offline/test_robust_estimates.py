@@ -231,3 +231,41 @@ def test_many_actions_raise_no_warning(recwarn):
     learned = qdepth.learn_policy(table, stages=ONE_STAGE)
     assert learned.q_table().shape == (1, 154) and learned.policy.recommend({"x": 0}).shape == (1, 153)
     assert not recwarn
+
+
+def test_those_who_stay_carry_the_error_of_those_who_left():
+    rng = np.random.default_rng(0)
+    outcome, x = rng.normal(size=(800, 2)) * [0, 1], rng.normal(size=(800, 2))
+    table = visits(x=x, treatment=np.zeros((800, 2), int), outcome=outcome).query(
+        "visit == 0 or patient < 200"
+    )
+    low, high = qdepth.evaluate_policy(table, 0, censored=True).interval
+    assert (high - low) / 2 == pytest.approx(1.97 * outcome[:200, 1].std() / 200**0.5, rel=0.05)
+
+
+def mean_of(rewards, states):
+    logs = {"observations": states, "actions": np.zeros(len(rewards), int), "rewards": rewards}
+    return qdepth.evaluate_policy(logs | {"terminals": np.ones(len(rewards))}, 0)
+
+
+def test_idle_covariates_do_not_widen_the_interval_of_a_mean():
+    rng = np.random.default_rng(0)
+    rewards = rng.normal(size=200)
+    plain, adjusted = mean_of(rewards, np.zeros(200)), mean_of(rewards, rng.normal(size=(200, 20)))
+    assert np.ptp(adjusted.interval) == pytest.approx(np.ptp(plain.interval), rel=0.03)
+
+
+def test_five_episodes_get_at_least_students_interval():
+    rewards = np.array([1.0, 2, 4, 7, 8])
+    assert np.ptp(mean_of(rewards, np.zeros(5)).interval) / 2 >= 2.776 * rewards.std(ddof=1) / 5**0.5
+
+
+def test_minimising_costs_mirrors_maximising_rewards():
+    table = toxic(100).eval("outcome = outcome + 10")
+    most, least = (
+        qdepth.learn_policy(table),
+        qdepth.learn_policy(table.eval("outcome = -outcome"), minimise=True),
+    )
+    assert (least.value, least.fitted, *least.interval) == pytest.approx(
+        np.negative([most.value, most.fitted, *most.interval[::-1]])
+    )
