@@ -7,7 +7,7 @@ is shrunk: a penalty that helps to predict also erases small effects, and their 
 
 from __future__ import annotations
 
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -113,6 +113,9 @@ def _grow(
     pool.add(terms, span, bends.ravel())
     pool.add(terms, span, np.array([*combinations(1 + searched, 2)], np.intp).reshape(-1, 2))
     partners = np.append(1 + searched, bends[:, : 2 * len(OUTWARD)])
+    if terms.kind:
+        # One far value can spoil a product of two lines. A line times a bounded piece then takes its place.
+        pool.add(terms, span, np.array([*product(1 + searched[:4], partners)], np.intp), [ANY_ACTION])
     for _ in range(min(MOST_STEPS, (len(targets) - span.size) // 10)):
         if error <= 1e-20 * (targets @ targets):
             break
@@ -124,10 +127,10 @@ def _grow(
             break
         pool.discount(wider.basis[len(span.basis) :])
         span, error, residuals = wider, less, wider.residuals(targets)
-        terms = terms.of(np.vstack([terms.products, product := pool.products[best]]))
-        if product[3] == ONE and (product[1] > d or product[2] != ONE) and len(pool.values) < 1200:
-            factors = np.tile(product[1:3][product[1:3] != ONE], (len(partners), 1))
-            pool.add(terms, span, np.column_stack([factors, partners]), [product[0]])
+        terms = terms.of(np.vstack([terms.products, added := pool.products[best]]))
+        if added[3] == ONE and (added[1] > d or added[2] != ONE) and len(pool.values) < 1200:
+            factors = np.tile(added[1:3][added[1:3] != ONE], (len(partners), 1))
+            pool.add(terms, span, np.column_stack([factors, partners]), [added[0]])
     return terms, span
 
 
