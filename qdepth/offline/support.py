@@ -83,11 +83,12 @@ class Regions:
         """
         found = np.zeros(self.counts.shape, bool)
         for level in range(1, DEPTH + 1):
-            boxes = self.counts.reshape(2**level, -1, found.shape[1]).sum(axis=1)
+            boxes = self.counts.reshape(2**level, -1, self.counts.shape[1]).sum(axis=1)
             pairs = (boxes[::2] + boxes[1::2]).repeat(2, axis=0)
             lacking = boxes.sum(axis=1, keepdims=True) * (boxes == 0)
             chances = _log_chance_of_none(pairs.sum(axis=1, keepdims=True), lacking, pairs)
-            found |= (chances < ACCIDENT).repeat(2 ** (DEPTH - level), axis=0)
+            # The cuts were chosen to part the actions, so a mere accident is likelier than it seems.
+            found |= (chances < 2 * ACCIDENT).repeat(2 ** (DEPTH - level), axis=0)
         return found
 
     def to_arrays(self) -> dict[str, NDArray]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,7 +25,7 @@ def errors(problem: Problem, learning: bool) -> tuple[float, float]:
     everyone, truths = np.ones(problem.logs.trajectories.n_episodes, bool), []
     for squares in (False, True):
         fits = _recursion(problem, None, everyone, squares)
-        truths.append(problem.value_of(lambda t, states, fits=fits: fits[t](states).argmax(axis=1)))
+        truths.append(problem.value_of(partial(_greedy, fits)))
     return least_squares(problem, None) - truths[0], doubly_robust(problem, None) - truths[1]
 
 
@@ -54,15 +55,20 @@ def doubly_robust(problem: Problem, policy: Chooser | None) -> float:
 RIVALS = (least_squares, doubly_robust)
 
 
+def _greedy(fits: list[Callable[..., NDArray]], t: int, states: NDArray) -> NDArray:
+    return fits[t](states).argmax(axis=1)
+
+
 def _chances(policy: Chooser | None, t: int, states: NDArray, q: NDArray) -> NDArray:
     return policy(t, states) if policy else np.eye(q.shape[1])[q.argmax(axis=1)]
 
 
 def _recursion(
     problem: Problem, policy: Chooser | None, used: NDArray, squares: bool
-) -> list[Callable[[NDArray], NDArray]]:
+) -> list[Callable[..., NDArray]]:
     """The Q-function of each stage, from the episodes that are `used`."""
-    fits, values = [], np.zeros(0)
+    fits: list[Callable[..., NDArray]] = []
+    values = np.zeros(0)
     for t, stage in reversed(list(enumerate(problem.logs.trajectories.stages))):
         features = _features(flat(stage.states), problem.discrete, squares)
         x, targets = features(stage.states[:]), stage.rewards + np.append(values, [0, 0])[stage.successors]

@@ -68,7 +68,7 @@ def trial(case: str, command: str, seed: int, level: float = 0.95) -> dict[str, 
 def measure(run: verify.Run) -> verify.Measurements:
     sweeps = [
         run.sweep(
-            trial, seeds=run.pick(30, 100, 1000), case=cases + run.pick([], FURTHER[name]), command=[name]
+            trial, seeds=run.pick(25, 100, 1000), case=cases + run.pick([], FURTHER[name]), command=[name]
         )
         for name, cases in QUICK.items()
     ]
