@@ -83,15 +83,14 @@ def _why_table(logs: Trajectories, categories: bool) -> str | None:
     once, often = (counts[chosen].sum() / max(1, counts.sum()) for chosen in (counts == 1, counts >= 10))
     repeating = f"because the states repeat: a stage has at most {most:,} of them"
     full = once <= 0.1 and often >= 0.5
-    if (most <= 8 and once <= 0.5) or (full and counts.min() >= 5):
+    # Over many stages a smooth model's small biases add up, which the error of one stage does not show.
+    if (most <= 8 and once <= 0.5) or (full and (counts.min() > 0 or logs.horizon > 2)):
         return repeating
     if not full and (widest > MAX_COLUMNS or not all(map(_holds_whole_numbers, stages))):
         return None
     if (full or not categories) and (better := _table_predicts_better(logs)) is not None:
         return "by cross-validation: the states act as labels" if better else None
     # The rewards do not tell. In a short trial a whole number is rather an age.
-    if full and (logs.horizon > 2 or counts.min() > 0):
-        return repeating
     finite = widest == 1 and logs.horizon > 2
     return "because each state is one whole number, which may be a mere label" if finite else None
 
@@ -128,4 +127,5 @@ def _pair_counts(stage: Stage) -> NDArray:
     problem = Regression(
         stage.states[rows], stage.actions[rows], stage.rewards[rows], stage.n_actions, weights
     )
-    return Table().fit(problem).counts
+    counts = Table().fit(problem).counts
+    return counts[:, counts.any(axis=0)]

@@ -63,10 +63,12 @@ def value_of(scores: Scores, level: float, limits: tuple[float, float] | None, t
     )
     margin = float(stdtrit(freedom, (1 + level) / 2) * np.sqrt(variance))
     if limits is None:
+        margin += scores.optimism
         return Value(value, (value - margin, value + margin), errors[memory], rows)
     low, span = limits[0], limits[1] - limits[0]
     share = float(np.clip((value - low) / span, 0, 1))
     below, above = _binomial_interval(share, variance / span**2, rows, level)
+    below, above = max(0.0, below - scores.optimism / span), min(1.0, above + scores.optimism / span)
     return Value(low + span * share, (low + span * below, low + span * above), errors[memory], rows)
 
 
@@ -79,9 +81,9 @@ def _memory(values: NDArray, errors: NDArray, scores: Scores, trusted: bool) -> 
     # A false alarm costs more the noisier the estimate that it leads to, so it must be rarer.
     hurdles = (12 if trusted else 6) + 3 * np.log(costs)
     biased = (values - values[cheap]) ** 2 > hurdles * noise + 1e-18 * values[cheap] ** 2
-    if not biased[cheap:].any():
-        return cheap
-    return int(np.flatnonzero(biased | (scores.rows >= FEW_EVENTS))[-1])
+    # Weights that rest on a handful of rows neither prove a bias nor mend one.
+    sound = scores.rows >= min(FEW_EVENTS, scores.rows[0] / 3)
+    return int(np.flatnonzero(sound)[-1]) if (biased & sound)[cheap:].any() else cheap
 
 
 def _binomial_interval(share: float, variance: float, rows: float, level: float) -> tuple[float, float]:

@@ -68,6 +68,8 @@ class Scores:
         unseen: The variance that the shares cannot show: that of tiny cells, and of the model's faults.
         expected: By memory, the variance if all the residuals of a stage were equally large.
         rows: By memory, how many equally weighted rows the weights are worth at the weakest step.
+        leverage: The share of a Q-value that one row decides, where the policy goes.
+        optimism: By how much the undoing of a learned policy's optimism may be off.
     """
 
     start: float
@@ -75,6 +77,8 @@ class Scores:
     unseen: NDArray
     expected: NDArray
     rows: NDArray
+    leverage: float
+    optimism: float = 0.0
 
     @classmethod
     def held_out(cls, scores: Sequence[Scores], folds: Sequence[NDArray]) -> Scores:
@@ -87,7 +91,10 @@ class Scores:
         expected, rows = (
             np.mean([getattr(part, name) for part in scores], axis=0) for name in ("expected", "rows")
         )
-        return cls(0.0, np.sum(own * every, axis=0), unseen, expected, rows)
+        # In tiny cells the held-out rows are too few or too many, so the optimism is undone only roughly.
+        shares, leverage = np.sum(own * every, axis=0), float(np.mean([part.leverage for part in scores]))
+        optimism = every[:, 0].sum(axis=1).mean() - shares[0].sum()
+        return cls(0.0, shares, unseen, expected, rows, leverage, leverage * max(0.0, float(optimism)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,7 +127,7 @@ class Estimator:
         start = steps[0].values.mean()
         shares[:, first.episodes] = mass * (steps[0].values - start)
         expected = np.sum(shares**2, axis=1)
-        spreads = []
+        spreads, leverages = [], np.zeros(2)
         for t, (record, step) in enumerate(zip(self.records, steps, strict=True)):
             stage, span, acted = record.stage, step.span, step.rows
             weights = (mass @ step.reach / np.maximum(span.counts, 1)).take(span.groups, axis=1)
@@ -132,6 +139,7 @@ class Estimator:
             shares[:, episodes] += self.discount**t * (weights - own * mass[:, acted]) * held_out
             noise = np.sum(span.residuals(step.targets) ** 2) / max(1, len(acted) - span.size)
             unseen[:, episodes] += noise * (self.discount**t * weights * span.leverages) ** 2
+            leverages += weights[0] ** 2 @ span.leverages, weights[0] @ weights[0]
             squares = np.sum(weights**2, axis=1)
             spreads.append(self.discount**t * np.sqrt(noise * squares))
             rows = np.minimum(rows, 1 / np.maximum(squares, 1 / m))
@@ -144,7 +152,7 @@ class Estimator:
         apart, together = np.sum(np.square(spreads), axis=0), np.sum(spreads, axis=0) ** 2
         fault = max(_misfit_share(self.records, steps), UNSEEN_FAULT * (self.history or refitted))
         unseen += (fault * (1 - MEMORIES) * (together - apart) / m)[:, None]
-        return Scores(float(start), shares, unseen, expected + apart, rows)
+        return Scores(float(start), shares, unseen, expected + apart, rows, leverages[0] / leverages[1])
 
     def _step(self, t: int, targets: NDArray, choice: NDArray | None, past: Past | None) -> Step:
         record = self.records[t]
@@ -208,7 +216,7 @@ def _misfit_share(records: Sequence[Record], steps: Sequence[Step]) -> float:
         total += residuals @ residuals
     shared = np.concatenate(products)
     # Neighbours share only the smooth part of a fault: a tenth or so on CartPole, which has no noise at all.
-    return min(1.0, 5 * max(0, shared.sum() - 2.5 * np.linalg.norm(shared)) / total)
+    return min(1.0, 10 * max(0, shared.sum() - 2.5 * np.linalg.norm(shared)) / total)
 
 
 def _reach(cells: NDArray, choice: NDArray, levels: Span) -> csr_array:
