@@ -40,6 +40,8 @@ bench-%: .venv/installed
 
 bench-beer: .peers/stockpyl/installed
 bench-beer: RUN = $(BIN)/python benchmarks/beer.py --stockpyl .peers/stockpyl/bin/python
+bench-doubly_robust: .peers/doubleml/installed
+bench-doubly_robust: RUN = .peers/doubleml/bin/python benchmarks/doubly_robust.py
 bench-fqe: .peers/d3rlpy/installed
 bench-fqe: RUN = $(BIN)/python benchmarks/fqe.py --d3rlpy .peers/d3rlpy/bin/python
 bench-recommender: .peers/recsim/installed
