@@ -53,6 +53,7 @@ class Affine(_OnlyAffine):
     result is an `AffineVector`. None of this costs a unit.
 
     Attributes:
+        owner: The builder that it belongs to.
         terms: The weight of each unit that it reads.
         bias: The constant.
         layer: The layer of the latest unit, or 0 if it reads only inputs.
@@ -148,7 +149,10 @@ class AffineVector(_OnlyAffine):
     `matrix @ vector` takes a dense or a sparse matrix, and `numbers @ vector` gives one `Affine`.
 
     Attributes:
-        rows: With `units` and `weights`, the terms: value `rows[i]` reads `units[i]` with `weights[i]`.
+        owner: The builder that it belongs to.
+        rows: For each term, the value that it is part of.
+        units: For each term, the unit that it reads.
+        weights: For each term, its weight.
         bias: The constant of each value.
         layer: The layer of the latest unit, or 0 if it reads only inputs.
 

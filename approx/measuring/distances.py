@@ -60,8 +60,9 @@ class Distance:
 
     Attributes:
         value: The estimate.
-        lower: With `upper`, an interval: certain if it is `proved`, and otherwise at 99.9%. In a `sampled`
-            sup norm, `lower` is attained and `upper` is infinite or an estimate.
+        lower: The lower end of an interval, which is certain if it is `proved`, and otherwise at 99.9%.
+        upper: Its upper end. In a `sampled` sup norm, `lower` is attained and this is infinite or an
+            estimate.
         method: `proved` for the sup norm of a network against a formula, `quadrature` where the weights
             showed where every ramp lies, `sampled` where only values at points were seen, and `exact` where
             both functions are 0.

@@ -1,4 +1,5 @@
 import runpy
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
@@ -8,20 +9,28 @@ import pytest
 SCRIPT = Path(__file__).parents[2] / "docs" / "examples" / "lecturer.py"
 
 
+def exactly(net, points):
+    fractions = np.vectorize(Fraction, otypes=[object])
+    units = np.array([points])
+    for layer in net.layers:
+        sums = fractions(layer.weight.toarray()) @ units + fractions(layer.bias)[:, None]
+        units = np.maximum(sums, 0)
+    return sums[0].astype(float)
+
+
 def test_the_exported_network_has_the_errors_that_the_script_reports(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     found = runpy.run_path(str(SCRIPT))
 
     # Another runtime, the function written again, and a midpoint rule whose panels end at the jumps.
     x = (np.arange(30_000) + 0.5) / 30_000
-    widths = np.full(len(x), 1 / len(x))
-    # The ramp below each jump is far thinner than a panel, and gets panels of its own.
-    ramp = found["net"].ramp
-    for face in (1 / 3, 2 / 3):
-        x = np.append(x, face - ramp * (np.arange(2048) + 0.5) / 2048)
-        widths = np.append(widths, np.full(2048, ramp / 2048))
     (values,) = onnxruntime.InferenceSession("network.onnx").run(None, {"x": x[:, None]})
-    gap = np.abs(values - np.select([x < 1 / 3, x < 2 / 3], [np.sin(6 * x), 0.5], np.sqrt(x) - 1))
+    # The ramp below each jump holds no float, so it gets panels of its own, in fractions.
+    ramp = Fraction(found["net"].ramp)
+    inside = [Fraction(face) - ramp * Fraction(2 * k + 1, 128) for face in (1 / 3, 2 / 3) for k in range(64)]
+    widths = np.append(np.full(len(x), 1 / len(x)), np.full(len(inside), float(ramp) / 64))
+    wanted = np.select([x < 1 / 3, x < 2 / 3], [np.sin(6 * x), 0.5], np.sqrt(x) - 1)
+    gap = np.abs(np.append(values - wanted, exactly(found["net"], inside) - np.repeat([np.sin(2), 0.5], 64)))
     l2, l8 = (np.sum(widths * gap**p) ** (1 / p) for p in (2, 8))
     with np.load("network.npz") as stored:
         nonzeros = np.count_nonzero(stored["weights"]) + np.count_nonzero(stored["biases"])

@@ -85,7 +85,9 @@ def target(path):
 def rates(path):
     table = path.with_suffix(".csv")
     read_rate_table(path).save(table)
-    return pd.read_csv(table).to_dict("list")
+    columns = pd.read_csv(table).to_dict("list")
+    # pandas 2 leaves a column as text if a whole number in it needs more than 64 bits.
+    return {name: [int(c) if str(c).isdigit() else c for c in cells] for name, cells in columns.items()}
 
 
 def scenario(path):

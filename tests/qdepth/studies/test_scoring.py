@@ -48,13 +48,16 @@ def test_the_best_size_is_found_between_those_tried():
     assert theorem1.lowest(sizes, errors) == pytest.approx([11, 23])
 
 
-def test_an_interval_covers_only_if_it_holds_the_learned_and_the_best_value():
-    trials = pd.DataFrame({"truth": [0.2, 0.2, -0.1, 0.0], "best": [0.8, 1.1, 0.5, 1.0]})
-    trials = trials.assign(command="learn", case="a", refused=0, value=0.5, low=0.0, high=1.0)
+def test_errors_and_widths_are_set_against_the_better_rival_and_a_normal_interval():
+    ours = {"covered": [1, 0, np.nan], "error": [1, -7, np.nan], "width": [19.6, 39.2, np.nan]}
+    rivals = {"least_squares": [10, -10, np.nan], "plain": [4, 4, np.nan]}
+    trials = pd.DataFrame({"command": "evaluate", "case": "a", "refused": [0, 0, 1], **ours, **rivals})
 
     found = interval_coverage.coverage(trials).iloc[0]
 
-    assert found[["covered", "bias", "half_width"]].tolist() == pytest.approx([2, 0.425, 0.5])
+    # Our root mean square error is 5, so a normal interval for it is 19.6 wide.
+    assert found[["intervals", "refused", "covered"]].tolist() == [2, 1, 1]
+    assert found[["error_ratio", "width_ratio"]].tolist() == pytest.approx([5 / 4, 29.4 / 19.6])
 
 
 def test_coverage_is_judged_by_the_exact_binomial_tails():
