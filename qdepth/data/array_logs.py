@@ -46,6 +46,8 @@ def read_arrays(
     arrays = _by_role(source)
     rewards = arrays["rewards"]
     padded = rewards.ndim == 2 and (rewards.shape[1] > 1 or arrays.keys().isdisjoint([*_FLAGS, "lengths"]))
+    if "lengths" in arrays and (arrays["lengths"] == 1).all() and arrays["observations"].ndim > 2:
+        padded |= rewards.shape == arrays["observations"].shape[:2] == arrays["actions"].shape[:2]
     usual = [name for name in source if name.lower() in PROPENSITY_NAMES]
     chances = list(propensity) or usual[:1]
     wanted = {part.rpartition(":")[2] for part in chances}

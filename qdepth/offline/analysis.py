@@ -215,7 +215,12 @@ def _corrected(estimate: Estimate, found: Value, history: bool, sign: int = 1) -
         notes[-1] += " The policy looks only at the state; declare the history to let it see more." * bool(
             estimate.policy
         )
-    if found.rows < checks.FEW_ROWS:
+    if found.guessed:
+        notes.append(
+            "The policy leads to states that two episodes at most reach, so the interval allows for any of "
+            "the logged returns there. To trust the model instead, allow it to extrapolate."
+        )
+    elif found.rows < checks.FEW_ROWS:
         notes.append(f"The value rests on an effective sample of {found.rows:.0f}, so its interval is wide.")
     estimate = replace(estimate, effective_episodes=found.rows, history=history, notes=tuple(notes))
     return replace(estimate, value=sign * found.value + 0.0, interval=(low, high))
@@ -233,9 +238,6 @@ def _unless_endings_matter(logs: Logs, analyse: Callable[[Logs], Estimate]) -> E
     if abs(other - estimate.value) <= np.ptp(estimate.interval) / 4 + 1e-9 * abs(other):
         return estimate
     sequel = "If they were lost, the value " + ("cannot be told." if np.isnan(other) else f"is {other:.4g}.")
-    # In a trial's table, an outcome followed by an empty stage is how the design lets a patient finish.
-    if logs.layout.wide and any(stage.rewards.any() for stage in logs.trajectories.stages[:-1]):
-        return replace(estimate, notes=(*estimate.notes, f"Some episodes skip the later stages. {sequel}"))
     raise ValueError(
         f"{logs.unmarked:,} episodes stop early with no mark of their end. Had they finished, or were they "
         f"lost? If they had finished, the value is {estimate.value:.4g}. {sequel} Say which, with "

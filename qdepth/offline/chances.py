@@ -52,22 +52,29 @@ class Record:
         """The chance that a row has an action at all, which the final state of a time-out has not."""
         return _chance_of(self.stage.acted, points)
 
-    def propensities(self, points: NDArray) -> NDArray:
-        """The chance that each row would show the action that it does, given `points` if it is not known."""
-        stage = self.stage
+    def propensities(self, points: NDArray) -> tuple[NDArray, NDArray]:
+        """The chance that each row would show the action that it does, given `points` if it is not known.
+
+        Also which actions are too rare in each row for weights to check a model, shape (n, n_actions).
+        """
+        stage, n = self.stage, len(self.stage)
+        taken = stage.acted & (stage.actions == np.arange(min(stage.n_actions, MODELLED_ACTIONS))[:, None])
+        pair, unknown = stage.n_actions == 2 and stage.acted.all(), np.zeros((1, 1), bool)
         if stage.propensities is not None:
-            return stage.propensities * self.presence(points)
-        if (self.tabular and points is self.points) or stage.n_actions > MODELLED_ACTIONS:
+            if not pair:
+                return stage.propensities * self.presence(points), unknown
+            chances = np.where(taken, stage.propensities, 1 - stage.propensities)
+        elif (self.tabular and points is self.points) or stage.n_actions > MODELLED_ACTIONS:
             cells, counts = counts_at(self.support, stage.states)
             shares = np.maximum(counts[cells, stage.actions], 1) / np.maximum(counts.sum(axis=1), 1)[cells]
-            return shares * self.presence(points)
-        chances = np.ones(len(stage))
-        for action in range(stage.n_actions):
-            taken = stage.acted & (stage.actions == action)
-            if stage.n_actions == 2 and stage.acted.all() and taken.any():
-                return np.where(taken, first := _chance_of(taken, points), 1 - first)
-            chances[taken] = _chance_of(taken, points)[taken]
-        return chances
+            return shares * self.presence(points), unknown
+        elif pair and taken.any(axis=1).all():
+            chances = np.array([first := _chance_of(taken[0], points), 1 - first])
+        else:
+            chances = np.array([_chance_of(event, points) for event in taken])
+        floors = np.array([_least_chance(event) for event in taken])
+        rare = chances.transpose() <= 1.001 * floors
+        return np.where(stage.acted, chances[stage.actions, np.arange(n)], 1), rare & (not self.tabular)
 
     @cached_property
     def rewards(self) -> NDArray:
@@ -150,6 +157,9 @@ def _chance_of(event: NDArray, points: NDArray) -> NDArray:
         slopes += (step := np.linalg.solve(curvature, design @ (event - chances) - ridge @ slopes))
         if np.abs(step).max() < 1e-3:
             break
-    # No row may stand for more than the root of their number, unless the event itself is that rare.
-    least = min(n**-0.5, event.mean() / 2, (1 - event.mean()) / 2)
-    return expit(slopes @ design).clip(least, 1 - least)
+    return expit(slopes @ design).clip(least := _least_chance(event), 1 - least)
+
+
+def _least_chance(event: NDArray) -> float:
+    """No row may stand for more than the root of their number, unless the event itself is that rare."""
+    return min(len(event) ** -0.5, event.mean() / 2, (1 - event.mean()) / 2)

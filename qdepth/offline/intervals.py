@@ -19,12 +19,13 @@ FEW_EVENTS = 10
 
 @dataclass(frozen=True, eq=False)
 class Value:
-    """An estimate, with each episode's part of its error, and how many episodes it rests on."""
+    """An estimate, each episode's part of its error, the episodes it rests on, and whether it is a guess."""
 
     value: float
     interval: tuple[float, float]
     errors: NDArray
     rows: float
+    guessed: bool
 
     def minus(self, other: Value) -> Value:
         """The difference. Each end combines those of the two intervals that push it out (MOVER)."""
@@ -34,9 +35,8 @@ class Value:
         others = np.abs(np.subtract(other.interval, other.value))[::-1]
         below, above = np.sqrt(np.maximum(0, own**2 + others**2 - 2 * correlation * own * others)).tolist()
         value = self.value - other.value
-        return Value(
-            value, (value - below, value + above), self.errors - other.errors, min(self.rows, other.rows)
-        )
+        rows, guessed = min(self.rows, other.rows), self.guessed or other.guessed
+        return Value(value, (value - below, value + above), self.errors - other.errors, rows, guessed)
 
 
 @np.errstate(over="ignore", invalid="ignore")
@@ -62,14 +62,14 @@ def value_of(scores: Scores, level: float, limits: tuple[float, float] | None, t
         np.clip(2 / max(np.var(parts / variance) * len(parts), 1e-12), 2, len(parts) - 1) if variance else 2
     )
     margin = float(stdtrit(freedom, (1 + level) / 2) * np.sqrt(variance))
+    bias, rest = float(scores.optimism + scores.guess), (errors[memory], rows, bool(scores.guess))
     if limits is None:
-        margin += scores.optimism
-        return Value(value, (value - margin, value + margin), errors[memory], rows)
+        return Value(value, (value - margin - bias, value + margin + bias), *rest)
     low, span = limits[0], limits[1] - limits[0]
     share = float(np.clip((value - low) / span, 0, 1))
     below, above = _binomial_interval(share, variance / span**2, rows, level)
-    below, above = max(0.0, below - scores.optimism / span), min(1.0, above + scores.optimism / span)
-    return Value(low + span * share, (low + span * below, low + span * above), errors[memory], rows)
+    below, above = max(0.0, below - bias / span), min(1.0, above + bias / span)
+    return Value(low + span * share, (low + span * below, low + span * above), *rest)
 
 
 def _memory(values: NDArray, errors: NDArray, scores: Scores, trusted: bool) -> int:

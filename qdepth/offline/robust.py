@@ -28,6 +28,9 @@ MEMORIES = np.array([0, 0.3, 0.5, 0.7, 0.85, 0.95, 1])
 FEW_STRAYS = 0.2
 """If under this share of the rows stray from the policy, they would add more misfit than precision."""
 
+FEW_STATES = 50
+"""Fewer rows than this do not show how far the states range."""
+
 UNSEEN_FAULT = 0.2
 """The least share of the residuals that counts as misfit where neighbours cannot show it: with a history, as
 no two are alike, and with another model, whose faults differ by fold."""
@@ -47,6 +50,7 @@ class Step:
         targets: What was fitted, shape (k,).
         values: The value of each row's state, shape (n,).
         ratios: The policy's chance of each logged action over the logs' chance, shape (k,).
+        unchecked: Its chance of an action that is too rare in the row for any weight, shape (n,).
     """
 
     rows: NDArray
@@ -56,6 +60,7 @@ class Step:
     targets: NDArray
     values: NDArray
     ratios: NDArray
+    unchecked: NDArray
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +74,7 @@ class Scores:
         expected: By memory, the variance if all the residuals of a stage were equally large.
         rows: By memory, how many equally weighted rows the weights are worth at the weakest step.
         leverage: The share of a Q-value that one row decides, where the policy goes.
+        guess: By how much the value may be off, if the policy leaves the logged states.
         optimism: By how much the undoing of a learned policy's optimism may be off.
     """
 
@@ -78,6 +84,7 @@ class Scores:
     expected: NDArray
     rows: NDArray
     leverage: float
+    guess: float
     optimism: float = 0.0
 
     @classmethod
@@ -88,13 +95,12 @@ class Scores:
         # The folds' policies share most of their episodes, so their errors are not independent. The
         # covariance goes with the variance of the part of a score that changes from policy to policy.
         unseen = np.sum(own * [part.unseen for part in scores], axis=0) + 2 * every.var(axis=0, ddof=1)
-        expected, rows = (
-            np.mean([getattr(part, name) for part in scores], axis=0) for name in ("expected", "rows")
-        )
+        names = "expected", "rows", "leverage", "guess"
+        expected, rows, leverage, guess = (np.mean([getattr(s, name) for s in scores], 0) for name in names)
         # In tiny cells the held-out rows are too few or too many, so the optimism is undone only roughly.
-        shares, leverage = np.sum(own * every, axis=0), float(np.mean([part.leverage for part in scores]))
+        shares = np.sum(own * every, axis=0)
         optimism = every[:, 0].sum(axis=1).mean() - shares[0].sum()
-        return cls(0.0, shares, unseen, expected, rows, leverage, leverage * max(0.0, float(optimism)))
+        return cls(0.0, shares, unseen, expected, rows, leverage, guess, leverage * max(0.0, float(optimism)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,7 +110,8 @@ class Estimator:
     records: Sequence[Record]
     discount: float
     history: bool = False
-    _propensities: dict[int, NDArray] = field(default_factory=dict, init=False)
+    extrapolate: bool = False
+    _propensities: dict[int, tuple[NDArray, NDArray]] = field(default_factory=dict, init=False)
 
     def fit(self, choices: Sequence[NDArray] | None, offsets: Offsets | None = None) -> list[Step]:
         """The backward recursion for a policy, or for the logged one, on top of any `offsets`."""
@@ -127,9 +134,11 @@ class Estimator:
         start = steps[0].values.mean()
         shares[:, first.episodes] = mass * (steps[0].values - start)
         expected = np.sum(shares**2, axis=1)
-        spreads, leverages = [], np.zeros(2)
+        spreads, leverages, guess = [], np.zeros(2), 0.0
         for t, (record, step) in enumerate(zip(self.records, steps, strict=True)):
             stage, span, acted = record.stage, step.span, step.rows
+            if not (guess or self.extrapolate or record.tabular) and _leaves_logs(record.points, mass[0]):
+                guess = self.discount**t * mass[0].sum() * np.ptp(step.targets)
             weights = (mass @ step.reach / np.maximum(span.counts, 1)).take(span.groups, axis=1)
             weights += mass @ step.shadow.T @ span.basis
             weights += MEMORIES[:, None] * span.residuals(mass[:, acted] * step.ratios)
@@ -139,6 +148,8 @@ class Estimator:
             shares[:, episodes] += self.discount**t * (weights - own * mass[:, acted]) * held_out
             noise = np.sum(span.residuals(step.targets) ** 2) / max(1, len(acted) - span.size)
             unseen[:, episodes] += noise * (self.discount**t * weights * span.leverages) ** 2
+            # Where no weight can check the model, it may be off by as much as a residual.
+            unseen += noise * (self.discount**t * mass[0] @ step.unchecked) ** 2 / m
             leverages += weights[0] ** 2 @ span.leverages, weights[0] @ weights[0]
             squares = np.sum(weights**2, axis=1)
             spreads.append(self.discount**t * np.sqrt(noise * squares))
@@ -152,33 +163,30 @@ class Estimator:
         apart, together = np.sum(np.square(spreads), axis=0), np.sum(spreads, axis=0) ** 2
         fault = max(_misfit_share(self.records, steps), UNSEEN_FAULT * (self.history or refitted))
         unseen += (fault * (1 - MEMORIES) * (together - apart) / m)[:, None]
-        return Scores(float(start), shares, unseen, expected + apart, rows, leverages[0] / leverages[1])
+        return Scores(
+            float(start), shares, unseen, expected + apart, rows, leverages[0] / leverages[1], guess
+        )
 
     def _step(self, t: int, targets: NDArray, choice: NDArray | None, past: Past | None) -> Step:
         record = self.records[t]
-        stage, state, acted = (
-            record.stage,
-            record.points[:, : 0 if record.tabular else None],
-            record.stage.acted,
-        )
+        stage, acted = record.stage, record.stage.acted
+        state = record.points[:, : 0 if record.tabular else None]
         columns, actions = [state, *(past or ())], np.zeros(len(stage), np.intp)
         draws, seen = [], np.hstack([record.points, past[0]]) if past else record.points
+        rare = np.zeros((1, 1), bool)
         if choice is None:
             # The logged policy is the only one that there is, if all its actions count as one.
             choice, ratios = np.ones((len(stage), 1)), 1 / record.presence(seen)
         elif stage.labels is None:
             # A continuous action is more columns of the state. Its density is not estimated.
             draws = [np.hstack([drawn, *columns]) for drawn in choice.swapaxes(0, 1)]
-            columns, choice, ratios = (
-                [stage.actions, *columns],
-                np.ones((len(stage), 1)),
-                np.zeros(len(stage)),
-            )
+            columns = [stage.actions, *columns]
+            choice, ratios = np.ones((len(stage), 1)), np.zeros(len(stage))
         else:
             if t not in self._propensities:
                 self._propensities[t] = record.propensities(seen)
-            actions = stage.actions
-            ratios = choice[np.arange(len(stage)), actions] / self._propensities[t]
+            actions, (propensities, rare) = stage.actions, self._propensities[t]
+            ratios = choice[np.arange(len(stage)), actions] / propensities
         agreed = choice[np.arange(len(stage)), actions]
         if not record.tabular and np.mean(agreed[acted] == 0) < FEW_STRAYS:
             acted = acted & (agreed > 0)
@@ -199,7 +207,20 @@ class Estimator:
         span = Span(levels.groups, levels.counts, levels.means, white @ centred)
         shadow = white @ (wanted - (logged @ levels.means) @ reach.T)
         values = reach @ (targets @ levels.means) + (span.basis @ targets) @ shadow
-        return Step(rows, span, reach, shadow, targets, values, ratios[acted])
+        return Step(rows, span, reach, shadow, targets, values, ratios[acted], np.sum(choice * rare, axis=1))
+
+
+def _leaves_logs(points: NDArray, mass: NDArray) -> bool:
+    """Whether the policy's mean of a column is beyond all rows but two, as a dose that nobody built up is.
+
+    Only weights of both signs can put it there, and they extend a line to where nothing can contradict it.
+    """
+    if len(mass) < FEW_STATES or mass.min() >= 0 or mass.sum() < 0.1:
+        return False
+    points, mass = np.hstack([points, -points]), mass / mass.sum()
+    spread = points.std(axis=0)
+    edges = np.maximum(np.partition(points, -3, axis=0)[-3], points.mean(axis=0) + 2 * spread)
+    return bool(np.any(mass @ points - edges > np.linalg.norm(mass) * spread + 1e-6 * np.abs(edges)))
 
 
 def _misfit_share(records: Sequence[Record], steps: Sequence[Step]) -> float:

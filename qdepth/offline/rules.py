@@ -69,13 +69,15 @@ def apply_rule(rule: Rule, logs: Logs, t: int) -> NDArray:
     decided = np.full(len(stage), -1)
     for conditions, value in sorted(rule, key=lambda case: -len(case[0])):
         holds = _holds(conditions, logs, t)
-        if (holds & (decided == len(conditions))).any():
+        rows = np.flatnonzero(holds & (decided <= len(conditions)))
+        answer = (_chances if stage.labels else _amounts)(value, logs, t, rows)
+        # Cases that overlap and agree are how "this or that" is written.
+        if (clash := (decided[rows] >= 0) & (np.abs(choice[rows] - answer) > 1e-9).any(axis=1)).any():
             raise ValueError(
-                f"The policy says twice what to do for {logs.layout.actions[t]!r} in some states."
+                f"The policy says twice what to do for {logs.layout.actions[t]!r} "
+                f"in the state {describe_state(logs, t, rows[clash.argmax()])}."
             )
-        rows = np.flatnonzero(holds & (decided < 0))
-        decided[rows] = len(conditions)
-        choice[rows] = (_chances if stage.labels else _amounts)(value, logs, t, rows)
+        decided[rows], choice[rows] = len(conditions), answer
     if decided.min() < 0:
         raise ValueError(
             f"The policy does not say what to do for {logs.layout.actions[t]!r} "

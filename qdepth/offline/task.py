@@ -91,13 +91,9 @@ class Task:
 
     @cached_property
     def records(self) -> list[Record]:
+        table = isinstance(self.model, Table)
         return [
-            Record(
-                stage,
-                support,
-                isinstance(self.model, Table) and stage.labels is not None,
-                self.logs.has_history,
-            )
+            Record(stage, support, table and stage.labels is not None, self.logs.has_history)
             for stage, support in zip(self.inputs.stages, self.supports, strict=True)
         ]
 
@@ -109,7 +105,8 @@ class Task:
     @cached_property
     def estimators(self) -> list[Estimator]:
         """One without the history, and one with it."""
-        return [Estimator(self.records, self.settings.discount, history) for history in (False, True)]
+        discount, extrapolate = self.settings.discount, self.settings.extrapolate
+        return [Estimator(self.records, discount, history, extrapolate) for history in (False, True)]
 
     @cached_property
     def folds(self) -> list[NDArray[np.bool_]]:
@@ -117,14 +114,10 @@ class Task:
         m = self.inputs.n_episodes
         if self.settings.splits == 0 or m < MIN_EPISODES:
             return []
-        count = min(
-            self.settings.splits or (TRAINED_FOLDS if hasattr(self.model, "training") else FOLDS),
-            MOST_FOLDS,
-            m,
-        )
-        return list(
-            np.random.default_rng(self.settings.seed).permutation(m) % count == np.arange(count)[:, None]
-        )
+        usual = TRAINED_FOLDS if hasattr(self.model, "training") else FOLDS
+        count = min(self.settings.splits or usual, MOST_FOLDS, m)
+        places = np.random.default_rng(self.settings.seed).permutation(m) % count
+        return [places == fold for fold in range(count)]
 
     def fit(self, logs: Trajectories, choices: Sequence[NDArray], max_uncovered: float = np.inf) -> QFunction:
         """Fitted Q-evaluation."""
@@ -165,9 +158,8 @@ class Task:
             values = filled(back_up(q + effects, choices[-1]), stage.weights)
         value, labels = float(np.mean(values)), [stage.labels for stage in logs.stages]
         reason = named_by_fits(self.reason, fits)
-        return QFunction(fits[::-1], bounds, labels, value, 0.0, self.settings.discount, reason), choices[
-            ::-1
-        ]
+        learned = QFunction(fits[::-1], bounds, labels, value, 0.0, self.settings.discount, reason)
+        return learned, choices[::-1]
 
     def needs_history(self, choices: Sequence[NDArray] | None, steps: Sequence[Step]) -> bool:
         fits = [(step.rows, step.span, step.targets) for step in steps]

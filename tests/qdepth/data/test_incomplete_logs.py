@@ -149,3 +149,11 @@ def test_a_column_filled_only_at_the_end_is_a_state_only_if_named():
     with pytest.raises(ValueError, match="'cause' is filled only at the last step"):
         qdepth.read_logs(table)
     assert qdepth.read_logs(table, columns="state=X,CAUSE").layout.codings[0].gapped == ["x", "cause"]
+
+
+@pytest.mark.parametrize("lengths", [{}, {"lengths": np.ones(4, int)}])
+def test_padded_episodes_of_one_step_keep_the_shape_of_their_states(lengths):
+    states = np.arange(12.0).reshape(4, 1, 3)
+    arrays = {"observations": states, "actions": [[0], [1], [0], [1]], "rewards": np.ones((4, 1))}
+    (stage,) = qdepth.read_logs(arrays | lengths).trajectories.stages
+    assert stage.states[:].tolist() == states[:, 0].tolist()

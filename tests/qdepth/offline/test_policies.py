@@ -76,9 +76,15 @@ def test_codiacs_gives_the_published_values(reference, cli):
 
 def test_the_logged_actions_of_a_trial_are_worth_its_mean_return(reference):
     stages = ["action=A1 reward=negative1", "state=A1 action=A2 reward=negative2"]
-    estimate = evaluate(reference("fqe/data/ctn0030_wide.csv"), "A1=A1 A2=A2", stages=stages, splits=None)
+    path = reference("fqe/data/ctn0030_wide.csv")
+    estimate = evaluate(path, "A1=A1 A2=A2", stages=stages, splits=None, finished=True)
     assert estimate.fitted == pytest.approx(2.8714, abs=1e-4)
     assert estimate.interval[0] < 2.8714 < estimate.interval[1]
+
+
+def test_cases_may_overlap_where_they_agree():
+    either = evaluate(trial(), "A1=1 A2[O2=0]=1 A2[A1=1]=1 A2=0")
+    assert either.value == pytest.approx(by_hand(trial(), 1, 1, 1))
 
 
 def test_learning_finds_the_best_or_the_cheapest_rule():

@@ -269,3 +269,41 @@ def test_minimising_costs_mirrors_maximising_rewards():
     assert (least.value, least.fitted, *least.interval) == pytest.approx(
         np.negative([most.value, most.fitted, *most.interval[::-1]])
     )
+
+
+def test_a_wide_table_is_asked_too_whether_its_short_rows_were_lost():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(rng.integers(2, size=(200, 2)), columns=["A1", "A2"], dtype=float)
+    table[["Y1", "Y2"]] = 5 + rng.normal(size=(200, 2))
+    table.loc[:49, ["A2", "Y2"]] = np.nan
+    stages = ["action=A1 reward=Y1", "action=A2 reward=Y2"]
+    with pytest.raises(ValueError, match="Had they finished, or were they lost"):
+        qdepth.evaluate_policy(table, "A1=1 A2=1", stages=stages)
+    assert holds(qdepth.evaluate_policy(table, "A1=1 A2=1", stages=stages, censored=True, level=0.997), 10, 2)
+
+
+def test_a_dose_that_nobody_built_up_gets_a_wide_interval_unless_the_model_is_trusted():
+    """A dose pays 1, but from the fifth on it costs 4. So six are worth -2, and the line says 6."""
+    rng = np.random.default_rng(0)
+    dose, x = 1 * (rng.random((300, 6)) < 0.2), rng.normal(size=(300, 6))
+    outcome = dose - 4 * (dose.cumsum(axis=1) >= 5) + x + rng.normal(size=(300, 6))
+    table = visits(x=x, doses=dose.cumsum(axis=1) - dose, treatment=dose, outcome=outcome)
+    estimate = qdepth.evaluate_policy(table, "treatment=1")
+    assert holds(estimate, -2, width=40) and "two episodes at most" in estimate.notes[-1]
+    assert holds(qdepth.evaluate_policy(table, "treatment=1", extrapolate=True, level=0.997), 6, width=12)
+    assert holds(qdepth.evaluate_policy(table, "treatment=0", level=0.997), 0, width=2)
+
+
+def test_a_region_where_an_action_is_too_rare_to_check_widens_the_interval():
+    """In a tenth of the rows nearly nobody is treated, so a residual's error there is 0.1 of the value."""
+    rng = np.random.default_rng(0)
+    x = rng.uniform(size=4000)
+    chance = np.where(x < 0.1, 0.01, 0.5)
+    table = pd.DataFrame({"x": x, "A": 1 * (rng.random(4000) < chance), "P": chance})
+    table["Y"] = x + rng.normal(size=4000)
+    treated, untreated = (
+        qdepth.evaluate_policy(table, rule, stages=ONE_STAGE, propensity="1:P", extrapolate=True)
+        for rule in ("A=1", "A=0")
+    )
+    assert np.ptp(treated.interval) == pytest.approx(2 * 1.96 * 0.1, rel=0.2)
+    assert np.ptp(untreated.interval) < 0.1
