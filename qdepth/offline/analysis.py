@@ -57,7 +57,7 @@ def learn_policy(
     Each episode scores a policy that was learned without it, so the value is free of the maximum's optimism.
 
     Args:
-        logs: Whatever `read_logs` takes, or its result. Other keywords, such as `stages`, go to it.
+        logs: Whatever `read_logs` takes, or its result.
         model: A name such as "table", "linear" or "mlp", a qdepth model or a scikit-learn style
             regressor. By default one is chosen to suit the logs.
         minimise: Whether the rewards are costs.
@@ -68,6 +68,7 @@ def learn_policy(
             20. With 0 there is no interval, and the value is the fitted one.
         device: Where networks train.
         seed: It decides the folds and the training of networks.
+        reading: Keywords for `read_logs`, such as `stages` or `propensity`.
 
     Returns:
         The value and its interval, with the `policy`.
@@ -103,14 +104,20 @@ def evaluate_policy(
 ) -> Estimate:
     """Estimate a policy's value: fitted Q-evaluation (Ji et al.), with a doubly robust correction.
 
-    The arguments that are not listed are those of `learn_policy`.
-
     Args:
+        logs: Whatever `read_logs` takes, or its result.
         policy: Rules such as "A1=1 A2=0"; a list with an action for each stage; a column of the logs;
             a learned `Policy` or its file; or `policy(t, states)`, with t counted from 0, which gives
             an action or the probabilities of the actions for each state.
         against: Another such policy, or "logged" for whatever chose the logged actions.
+        model: As for `learn_policy`. By default one is chosen to suit the logs.
+        discount: What a reward is multiplied by for each step that it lies ahead.
         extrapolate: Whether to trust a smooth model in regions where the logs never take an action.
+        level: That of the interval.
+        splits: The number of folds, as for `learn_policy`. With 0 the value is the fitted one.
+        device: Where networks train.
+        seed: It decides the folds and the training of networks.
+        reading: Keywords for `read_logs`, such as `stages` or `propensity`.
 
     Returns:
         The value and its interval or, with `against`, those of the difference.

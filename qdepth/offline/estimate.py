@@ -43,6 +43,9 @@ class Estimate:
         checks: By stage: rows, cells, the least probability of an action in a cell, unseen pairs, κ.
         unseen: The first hundred state-action pairs that were never logged.
         notes: What was assumed in reading the logs, and where the value is weak.
+        level: That of the interval.
+        logs: The logs as they were read.
+        q_values: Given a stage, counted from 0, and its states, the fitted Q-value of each action.
 
     Examples:
         >>> import qdepth

@@ -44,9 +44,11 @@ class Policy:
 
     Attributes:
         q: The Q-functions. If `minimise`, they are those of the negated costs.
+        layout: How the logs' columns were read, so that new rows are read alike.
         supports: For each stage, where the logs had data.
         ranges: For each stage, the `logged_range` of its states.
         indicators: Whether the model saw categories as indicators.
+        minimise: Whether the rewards were costs.
         extrapolate: Whether it may take an action that the logs withheld in such a state.
 
     Examples:
