@@ -141,14 +141,15 @@ def action_columns(stage: Stage) -> NDArray:
 
 
 def _chance_of(event: NDArray, points: NDArray) -> NDArray:
-    """A logistic regression on the terms that plainly predict the event. In a trial there are none."""
+    """A logistic regression for the event, or its share if nothing plainly predicts it, as in a trial."""
     n, zeros = len(event), np.zeros(len(event), np.intp)
     if event.all() or not event.any():
         return np.ones(n)
     levels = Span.of(zeros, 1)
-    terms = select(points, 1.0 * event, zeros, levels, sparse=True)
-    if not len(terms):
+    if not len(select(points, 1.0 * event, zeros, levels, sparse=True)):
         return np.full(n, event.mean())
+    # Many weak confounders add up to a bias, though none would prove by itself that it needs a slope.
+    terms = select(points, 1.0 * event, zeros, levels)
     design = np.vstack([np.ones(n), np.sqrt(n) * levels.with_terms(terms.shapes(points)).basis])
     slopes, ridge = np.zeros(len(design)), 0.5 * np.eye(len(design))  # It keeps the slopes finite.
     for _ in range(12):

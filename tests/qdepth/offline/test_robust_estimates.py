@@ -307,3 +307,16 @@ def test_a_region_where_an_action_is_too_rare_to_check_widens_the_interval():
     )
     assert np.ptp(treated.interval) == pytest.approx(2 * 1.96 * 0.1, rel=0.2)
     assert np.ptp(untreated.interval) < 0.1
+
+
+def test_weak_confounders_all_enter_the_fitted_chance():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(1000, 21))
+    weak = x[:, 1:].sum(axis=1)
+    treated = rng.random(1000) < expit(x[:, 0] + 0.08 * weak)
+
+    chance = _chance_of(treated, x)
+
+    # Logistic regression solves these equations for each column that it holds. Those left out would give
+    # about 1000 * 0.2 * 0.08 each, or 300 in all.
+    assert abs((treated - chance) @ weak) < 30
