@@ -3,6 +3,7 @@
 import runpy
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -182,7 +183,7 @@ def test_paper_scale_has_the_published_lengths_and_its_time_is_told_first(cli, m
     told, started = cli("figure", 13, "--scale", "paper", "--jobs", 2).err.splitlines()
 
     assert settings.updates_by(settings.transitions) == (60_100 - 500) * 101
-    assert told.startswith("Training 10 networks") and "hours with --jobs 2" in told
+    assert told.startswith("Training 20 networks") and "hours with --jobs 2" in told
     assert started == "qdepth: Started."
 
 
@@ -218,6 +219,33 @@ def test_figures_share_their_runs_and_quick_scale_judges_nothing(cli, monkeypatc
 
 
 @pytest.mark.parametrize(
+    ("best", "tried"),
+    [
+        (1e-3, [3e-4, 1e-3, 3e-3]),
+        (3e-2, [1e-3, 3e-3, 1e-2, 3e-2, 1e-1]),
+        (1e-4, [1e-4, 3e-4, 1e-3, 3e-3]),
+    ],
+)
+@pytest.mark.parametrize("arm", [DEEP, Arm(RECOMMENDER, "expected", 3)], ids=["cost", "watch time"])
+def test_pilots_walk_until_the_best_step_size_lies_between_two_worse_ones(arm, best, tried):
+    sign = -1 if arm.problem == RECOMMENDER else 1
+    seeds = {}
+
+    def sweep(trial, job, group, **shared):
+        seeds[trial] = group
+        rows = [{"job": pair, "group": group, **shared} for pair in job]
+        if trial is training.pilot:
+            return pd.DataFrame(rows).assign(value=[100 + sign * abs(np.log(r / best)) for _, r in job])
+        return pd.DataFrame(rows).assign(seed=0, transitions=0, updates=0, validation=1.0, test=1.0)
+
+    tables = training.measure([arm], SimpleNamespace(scale="standard", seed=0, device="cpu", sweep=sweep))
+
+    assert sorted(tables["pilots"]["rate"]) == tried
+    assert tables["runs"]["rate"].tolist() == [best]
+    assert len(set(seeds[training.final]) - set(seeds[training.pilot])) == 10
+
+
+@pytest.mark.parametrize(
     ("arguments", "message"),
     [
         ([19], "Figures 3 to 18"),
@@ -246,7 +274,7 @@ def test_the_gallery_shows_what_its_tables_give_and_the_agents_really_learned():
 
     assert gallery["filled"](page) == page
     assert all(f"(gallery/{name}.svg)" in page for name in FIGURES)
-    assert (beer.scale, beer.seeds, watching.scale, watching.seeds) == ("standard", 5) * 2
+    assert (beer.scale, beer.seeds, watching.scale, watching.seeds) == ("standard", 10) * 2
     assert cost("basic", 1, 2, 3, 4, 5) < 1.05
     assert cost("forecast34", 1, 3, 5, 7) < 1.1
     assert cost("sterman", 3) < 1

@@ -74,7 +74,7 @@ class Experiment:
         lost = sum(int(results.diverged(arm).sum()) for arm in self.arms)
         summary = (
             f"{runs} runs at {results.scale} scale; {lost} diverged. Pilots on other seeds chose each "
-            "step size from one list. Checkpoints and segments are chosen on validation games, and every "
+            "step size by one rule. Checkpoints and segments are chosen on validation games, and every "
             "number is from test games. A verdict says on which side of the claim its 95% interval lies; "
             "where there is no effect, up to one in twenty will still hold or be violated. An interval "
             f"within {comparisons.SCORE_MARGIN - 1:.0%} in cost or watch time, or "

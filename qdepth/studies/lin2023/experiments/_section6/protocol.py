@@ -10,12 +10,13 @@ from qdepth.learn.dqn.settings import Settings, parameter_count
 from qdepth.studies.lin2023.experiments._section6.arms import RECOMMENDER, WIDTH, Arm
 
 GAME = beer.case("basic").periods
-SEEDS = {"quick": 3, "standard": 5, "paper": 5}
-RATES = {"quick": (1e-3, 3e-3), "standard": (3e-4, 1e-3, 3e-3, 1e-2), "paper": (1e-4, 2.5e-4, 1e-3, 3e-3)}
-RECOMMENDER_RATES = (1e-3, 3e-3, 1e-2, 3e-2)
-PILOT_SEEDS = 2
-PILOT_SHARE = 4
-"""Every arm tries each rate on seeds of its own, for a quarter of its length."""
+SEEDS = {"quick": 3, "standard": 10, "paper": 10}
+RATES = (1e-4, 3e-4, 1e-3, 3e-3, 1e-2, 3e-2, 1e-1)
+FIRST_RATES = (1e-3, 3e-3)
+"""Every arm's pilots start with these step sizes, and walk along RATES while the next may be better."""
+
+PILOT_EVALUATIONS = 12
+"""A pilot trains for as long as a final run, since a short one favours a step size that later does harm."""
 
 SCORING: dict[str, dict[str, Any]] = {
     "quick": {"evaluations": 12, "games": 10},
@@ -43,17 +44,19 @@ BEER_ONCE: dict[str, dict[str, Any]] = {
 }
 
 
-def rates_of(arm: Arm, scale: str) -> tuple[float, ...]:
-    """The step sizes that its pilots try. Every arm of a simulator has the same."""
-    return RECOMMENDER_RATES if arm.problem == RECOMMENDER and scale != "quick" else RATES[scale]
+def rates_of(scale: str) -> tuple[float, ...]:
+    """The step sizes that pilots may try."""
+    return FIRST_RATES if scale == "quick" else RATES
 
 
 def seeds_of(arm: Arm, run: verify.Run) -> tuple[tuple[int, ...], tuple[int, ...]]:
     """The pilots' seeds and the final ones. Every arm of a simulator has the same."""
-    count = PILOT_SEEDS + SEEDS[run.scale]
-    seeds = tuple(verify.draw_seeds(2 * count, run.seed))
-    own = seeds[count:] if arm.problem == RECOMMENDER else seeds[:count]
-    return own[:PILOT_SEEDS], own[PILOT_SEEDS:]
+    recommends = arm.problem == RECOMMENDER
+    # Watch time varies more from seed to seed than cost does.
+    pilots = 3 if recommends and run.scale != "quick" else 2
+    streams = verify.draw_seeds(2, run.seed)
+    seeds = tuple(verify.draw_seeds(pilots + SEEDS[run.scale], streams[recommends]))
+    return seeds[:pilots], seeds[pilots:]
 
 
 def task_of(arm: Arm, scale: str) -> BeerTask | RecommenderTask:
@@ -74,11 +77,9 @@ def settings_of(arm: Arm, scale: str, rate: float, pilot: bool = False) -> Setti
     chosen = {**SCORING[scale], **(_recommender if arm.problem == RECOMMENDER else _beer)(arm, scale)}
     if arm.once:
         chosen |= {"once": True, "batch": 16}
-    settings = Settings(hidden=_hidden(arm, scale), rate=rate, **chosen)
-    if not pilot:
-        return settings
-    learning = (settings.transitions - settings.warm_up) // PILOT_SHARE
-    return replace(settings, transitions=settings.warm_up + learning, evaluations=6)
+    if pilot:
+        chosen["evaluations"] = PILOT_EVALUATIONS
+    return Settings(hidden=_hidden(arm, scale), rate=rate, **chosen)
 
 
 def parameters_of(arm: Arm, scale: str) -> int:

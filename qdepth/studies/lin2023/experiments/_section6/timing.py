@@ -14,6 +14,8 @@ from qdepth.studies.lin2023.experiments._section6 import protocol
 from qdepth.studies.lin2023.experiments._section6.arms import Arm
 
 TIMED_UPDATES = 150
+USUAL_TRIES = 3.5
+"""The step sizes that an arm's pilots try, on average, before the best lies between two worse ones."""
 
 
 def estimate(arms: Sequence[Arm], run: verify.Run) -> str:
@@ -21,8 +23,8 @@ def estimate(arms: Sequence[Arm], run: verify.Run) -> str:
     seeds, tuned = protocol.SEEDS[run.scale], {arm.tuned_on for arm in arms}
     seconds = {arm: _seconds(arm, run, seeds) for arm in tuned}
     finals = [seconds[arm.tuned_on] for arm in set(arms)]
-    tries = sum(seconds[arm] * len(protocol.rates_of(arm, run.scale)) for arm in tuned)
-    pilots = tries * protocol.PILOT_SEEDS / seeds / protocol.PILOT_SHARE
+    pilot_seeds, _ = protocol.seeds_of(arms[0], run)
+    pilots = sum(seconds.values()) * USUAL_TRIES * len(pilot_seeds) / seeds
     workers = joblib.effective_n_jobs(run.jobs)
     hours = (pilots / workers + max(sum(finals) / workers, *finals)) / 3600
     return (

@@ -17,9 +17,9 @@ from qdepth.studies.lin2023.experiments._section6.arms import BY_NAME, Arm
 def pilot(
     job: tuple[str, float], scale: str, group: tuple[int, ...], device: str, checkpoint: Path | None
 ) -> float:
-    """The geometric mean of the validation scores in the later half of a short run. NaN if it diverged."""
+    """The geometric mean of the validation scores in the last third of a run. NaN if it diverged."""
     curve = _train(job, scale, group, device, checkpoint, pilot=True).curve
-    late = curve.loc[curve["transitions"] > curve["transitions"].max() / 2, "validation"]
+    late = curve.loc[curve["transitions"] > curve["transitions"].max() * 2 / 3, "validation"]
     with np.errstate(divide="ignore"):
         return float(np.exp(np.log(late.to_numpy()).mean()))
 
@@ -39,9 +39,13 @@ def measure(arms: Sequence[Arm], run: verify.Run) -> dict[str, pd.DataFrame]:
     shared: dict[str, Any] = {"scale": run.scale, "device": run.device}
     # The deepest go first, so that no core waits long at the end.
     arms = sorted(arms, key=lambda arm: -arm.depth)
-    tuned = dict.fromkeys(arm.tuned_on for arm in arms)
-    jobs = [(arm.name, rate) for arm in tuned for rate in protocol.rates_of(arm, run.scale)]
-    pilots = _by_arm(run.sweep(pilot, job=jobs, group=pilot_seeds, **shared))
+    tuned = list(dict.fromkeys(arm.tuned_on for arm in arms))
+    jobs = [(arm.name, rate) for arm in tuned for rate in protocol.FIRST_RATES]
+    rounds = []
+    while jobs:
+        rounds.append(_by_arm(run.sweep(pilot, job=jobs, group=pilot_seeds, **shared)))
+        pilots = pd.concat(rounds, ignore_index=True)
+        jobs = [(arm.name, rate) for arm in tuned for rate in _untried_neighbours(arm, pilots, run.scale)]
 
     jobs = [(arm.name, _best_rate(arm.tuned_on, pilots, run.scale)) for arm in arms]
     rows = _by_arm(run.sweep(final, job=jobs, group=final_seeds, **shared))
@@ -73,7 +77,16 @@ def _by_arm(trials: pd.DataFrame) -> pd.DataFrame:
     return jobs.join(trials.drop(columns=["job", "group", "device"]))
 
 
+def _untried_neighbours(arm: Arm, pilots: pd.DataFrame, scale: str) -> list[float]:
+    """The rates beside the best so far that no pilot has tried: none once it lies between two worse ones."""
+    rates = protocol.rates_of(scale)
+    best = rates.index(_best_rate(arm, pilots, scale))
+    tried = set(pilots.loc[pilots["arm"] == arm.name, "rate"])
+    return [rate for rate in rates[max(best - 1, 0) : best + 2] if rate not in tried]
+
+
 def _best_rate(arm: Arm, pilots: pd.DataFrame, scale: str) -> float:
     """A rate that diverged is never preferred. If all did, the least is taken."""
-    own, sign = pilots[pilots["arm"] == arm.name], 1 if protocol.task_of(arm, scale).is_cost else -1
+    own = pilots[pilots["arm"] == arm.name].sort_values("rate")
+    sign = 1 if protocol.task_of(arm, scale).is_cost else -1
     return float(own["rate"].iloc[np.argmin((sign * own["value"]).fillna(math.inf))])
