@@ -20,8 +20,6 @@ import pandas as pd
 import verify
 from qdepth.envs.recommender import Users, far_sighted, myopic, play, random_policy
 
-TARGET = 2_000_000
-
 
 def rate(work):
     """Call `work`, which returns the steps it made, for a second."""
@@ -74,12 +72,12 @@ def main():
         ("whole episodes", "random", 2000, lambda: int(play(random, Users(2000)).steps.sum())),
         ("Gymnasium", "random", 1, through_gymnasium()),
     ]
-    rows = [[*case, speed := rate(work), round(speed / TARGET, 2)] for *case, work in cases]
-    columns = ["loop", "policy", "users", "steps a second", "times 2 million"]
+    rows = [[*case, rate(work)] for *case, work in cases]
+    columns = ["loop", "policy", "users", "steps a second"]
     caption = "RecSim is not installed, so it was not run."
     if find_spec("recsim"):
         peer, caption = recsim()
-        rows = [[*row, round(row[3] / peer)] for row in [["RecSim", "random", 1, peer, None], *rows]]
+        rows = [[*row, round(row[3] / peer)] for row in [["RecSim", "random", 1, peer], *rows]]
         columns.append("times RecSim")
     print(verify.Table("recommender", columns, rows, caption).markdown())
 

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import TypeAlias, TypeVar
+from typing import TypeAlias, TypeVar, cast
 
 import numpy as np
 import sympy
@@ -58,7 +58,7 @@ def as_strategy(choice: Choice[T]) -> st.SearchStrategy[T]:
         3
     """
     if isinstance(choice, range):
-        return st.sampled_from(choice)
+        return st.sampled_from(cast("Sequence[T]", choice))
     return choice if isinstance(choice, st.SearchStrategy) else st.just(choice)
 
 

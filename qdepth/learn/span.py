@@ -43,7 +43,7 @@ class Span:
 
     @property
     def size(self) -> int:
-        return np.count_nonzero(self.counts) + len(self.basis)
+        return int(np.count_nonzero(self.counts)) + len(self.basis)
 
     @cached_property
     def leverages(self) -> NDArray:

@@ -101,7 +101,7 @@ def boxes(m: int, rng: np.random.Generator) -> Problem:
 def pole(m: int, rng: np.random.Generator) -> Problem:
     """CartPole's hard policy, from logs that follow it but for a random action a fifth of the time."""
     logs = cartpole.logs(cartpole.hard_policy, m, seed=int(rng.integers(2**31)))
-    agreed = [cartpole.hard_policy(s.states)[np.arange(len(s)), s.actions] for s in logs.stages]
+    agreed = [cartpole.hard_policy(s.states[:])[np.arange(len(s)), s.actions] for s in logs.stages]
     return Problem(
         read_logs(logs),
         lambda t, seen: cartpole.hard_policy(seen),

@@ -41,8 +41,10 @@ def levels(arms: Sequence[Arm], results: Results) -> verify.Table:
 
 def pilots(arms: Sequence[Arm], results: Results) -> verify.Table:
     """The validation score that each step size gave."""
-    tried = results.pilots.astype({"validation": object}).fillna({"validation": "diverged"})
-    scores = tried.pivot(index="arm", columns="rate", values="validation").fillna("")
+    validation = results.pilots["validation"]
+    tried = results.pilots.assign(score=validation.astype(object).where(validation.notna(), "diverged"))
+    scores = tried.pivot(index="arm", columns="rate", values="score")
+    scores = scores.astype(object).where(scores.notna(), "")
     rows = [[PROBLEMS[arm.problem], arm.label, *scores.loc[arm.name]] for arm in arms if arm == arm.tuned_on]
     caption = "The pilots: validation score in the last third of training, at each step size that was tried."
     return verify.Table("pilots", ["case", "agent", *(f"{rate:g}" for rate in scores)], rows, caption, keys=2)
