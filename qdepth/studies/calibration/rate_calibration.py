@@ -13,6 +13,7 @@ TRANSIENTS = {
     "1 − 30/m": 1 - 30 / SIZES,
     "1 + 3/√m": 1 + 3 / np.sqrt(SIZES),
     "1 − 3/√m": 1 - 3 / np.sqrt(SIZES),
+    "m/(m + 500)": SIZES / (SIZES + 500),
 }
 _LAGS = np.abs(np.subtract.outer(np.arange(len(SIZES)), np.arange(len(SIZES))))
 # Means over nested samples of sizes m and 2m correlate at 1/sqrt(2).
@@ -57,7 +58,8 @@ def summarise(measurements: verify.Measurements) -> verify.Findings:
     return verify.Findings(
         f"Errors are $m^{{-1/3}}$ times a transient and log-normal noise of {NOISE}, at {len(SIZES)} sizes "
         f"from {SIZES[0]:.0f} to {SIZES[-1]:.0f} with {SEEDS} seeds. The fit allows for a transient of "
-        "order $1/m$. The rows in $1/\\sqrt{m}$ show what a slower one does to it.",
+        "order $1/m$. The rows in $1/\\sqrt{m}$ show what a slower one does to it, and the last rows "
+        "show a slower phase that lasts for the first sizes.",
         tables=[verify.Table.from_frame("shares", percent.round(1).rename(columns=outcomes), caption)],
     )
 

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
+from verify.judging.slopes.bend import heading
 from verify.judging.slopes.estimates import ROUNDING, Estimate, FullSample, Labels, Sample, labels
 from verify.judging.slopes.local_orders import DRIFT_ALLOWANCE, limiting_slopes, spread_out
 from verify.judging.slopes.points import FullPoints, Points
@@ -55,14 +56,15 @@ def fit_rate(
        the slope. With three sizes, its better end is stretched as far as either transient can excuse. It
        reaches at least 0.001 to either side.
     5. If a term in (log m)^2 is significant at 0.5%, the slope is still moving. The interval then extends
-       that way by three times the change up to the largest size, less what noise explains.
+       that way by three times the change up to the largest size, less what noise explains. A slope that
+       is clearly improving may also go on as it does, over as wide a range of sizes again.
     6. If the last 15, 30 or 50% of the range is flatter than the rest at the 0.5% level, and too slow by the
        margin, the rate does not hold. Nor does it if rare large errors make the mean fall too slowly.
     7. A rate with a logarithm is not violated if log(m / unit), for some unit below the smallest size, fits
        the errors as well as a worse power does.
 
-    Without noise, the interval runs from the last local order to where the orders are heading: three more
-    steps like the last, or fewer if the steps shrink fast. Orders that go to and fro give the range of their
+    Without noise, the interval runs from the last local order to where the orders are heading: up to six
+    more steps like the last, or fewer if the steps shrink. Orders that go to and fro give the range of their
     later half. The rounding of the errors' last digit is added.
 
     A zero, a NaN, one noisy seed, two sizes or a rounding floor makes every verdict `inconclusive`.
@@ -195,7 +197,7 @@ def fit_points(
     if points.others is None and (is_exact or is_one_curve):
         fit = _from_local_slopes(points, logs, main.value)
     else:
-        fit = _from_noise(points, sample, main, weights, plain, design, transient)
+        fit = _from_noise(points, sample, main, weights, plain, design, transient, log_power)
     if log_power:
         fit = replace(fit, shifted=least_slope(points, logs, log_power))
     fit = fit.mirrored() if lower else fit
@@ -221,6 +223,10 @@ def _mean_departs(points: Points, values: Array, weights: Array) -> bool:
 def _unusable(points: Points, values: Array, named: Callable[[float], str], by_mean: bool) -> str | None:
     if np.isfinite(values).all() and (by_mean or values.min() > 0):
         return None
+    if not values.any():
+        return (
+            "Every error is zero, so there is no rate to measure. Judge the level, or take a harder problem."
+        )
     if values.min() == 0 and (floor := _rounding_floor(points, named)):
         return floor
     x = np.broadcast_to(points.size[points.setting], values.shape)
@@ -274,6 +280,7 @@ def _from_noise(
     plain: Array,
     design: Array,
     transient: bool,
+    log_power: float,
 ) -> RateFit:
     """The interval round the `main` slope, which the design gives by these weights."""
 
@@ -301,6 +308,10 @@ def _from_noise(
     if curved := bool(beyond_noise > 0):
         drift = float(np.sign(change.value) * beyond_noise)
         estimates.append(main._replace(value=main.value + DRIFT_ALLOWANCE * drift))
+    limit = heading(points, sample, plain, design, log_power)
+    if limit is not None and limit < main.value:
+        curved = True
+        estimates.append(main.reaching(limit - main.value))
     low = min(estimate.value - estimate.half_width for estimate in estimates)
     high = max(estimate.value + estimate.half_width for estimate in estimates)
     flattened = _flattened(points, sample, plain)

@@ -24,7 +24,7 @@ def limiting_slopes(sizes: Array, logs: Array, errors: Array) -> tuple[float, fl
     """The range in which the local slopes of `logs` may end up. `errors` show how many digits were kept."""
     widths = np.diff(np.log(sizes))
     slopes = np.diff(logs) / widths
-    blur = _last_digit(errors)[-2:].sum() / widths[-1]
+    blur = last_digit(errors)[-2:].sum() / widths[-1]
     later = slopes[min(len(slopes) // 2, max(len(slopes) - 3, 0)) :]
     steps = np.diff(later)
     if not ((steps >= 0).all() or (steps <= 0).all()):
@@ -32,15 +32,18 @@ def limiting_slopes(sizes: Array, logs: Array, errors: Array) -> tuple[float, fl
         return float(later.min() - blur), float(later.max() + blur)
 
     allowance = DRIFT_ALLOWANCE * max(1, np.log(2) / widths[-1])
+    if len(steps) > 1:
+        # Several steps the same way are a surer trend than one.
+        allowance *= 2
     if len(steps) > 1 and abs(steps[-1]) < abs(steps[-2]):
         # Steps that shrink by this ratio add up to ratio / (1 - ratio) more (Aitken). Allow 1.5 times that.
         ratio = steps[-1] / steps[-2]
-        allowance = min(2 * allowance, 1.5 * ratio / (1 - ratio))
+        allowance = min(allowance, 1.5 * ratio / (1 - ratio))
     low, high = sorted([slopes[-1], slopes[-1] + allowance * steps[-1]])
     return float(low - blur), float(high + blur)
 
 
-def _last_digit(errors: Array) -> Array:
+def last_digit(errors: Array) -> Array:
     """The relative rounding of errors that were written to a few digits. Three are taken for granted."""
     scale = 10 ** np.floor(np.log10(errors))
     for digits in range(3, 7):

@@ -81,13 +81,17 @@ class RateFit:
             return self
         sign = -1 if reciprocal else 1
         low, high = sorted(sign * (end + power) for end in self.interval)
+
+        def moved(slope: float | None) -> float | None:
+            return None if slope is None else sign * (slope + power)
+
         return replace(
             self,
             slope=sign * (self.slope + power),
             interval=(low, high),
             slope_of_mean=sign * (self.slope_of_mean + power),
-            flattened=None if self.flattened is None else sign * (self.flattened + power),
-            shifted=None if self.shifted is None else sign * (self.shifted + power),
+            flattened=moved(self.flattened),
+            shifted=moved(self.shifted),
             local=tuple((size**sign, sign * (slope + power)) for size, slope in self.local),
             shrinks=self.shrinks != reciprocal,
             _estimates=tuple(e._replace(value=sign * (e.value + power)) for e in self._estimates),
