@@ -141,10 +141,11 @@ def judged(
     delta: str | None,
     level: bool | None,
     deterministic: bool,
+    printed: bool,
 ) -> Answer:
     """The slopes, and the verdict on a claim if there is one."""
     chance = None if delta is None else bounds.parse(delta)
-    claim = None if expect is None else bounds.find(expect)
+    claim = None if expect is None else bounds.find(expect, "printed" if printed else None)
     if claim is not None:
         own = claim.takes(values)
         for_chance = chance.takes(values) if chance else {}

@@ -7,6 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from verify.judging.formulas.trends import Trends
+from verify.judging.levels.level import Level
 from verify.judging.symbols import is_constant
 from verify.judging.verdict import REPORT_BUDGET, Verdict
 
@@ -33,6 +35,7 @@ class Sharpening:
         caught_at: The smallest sharpening that was refuted, or None. Above 2, the power is slack.
         slack: The bound over the measurement where they are closest. None if only a rate was judged.
         reason: The same, as a sentence.
+        moved_with: The symbols that never varied apart from it. Only their combined power was then tested.
 
     Examples:
         >>> claim = bounds.parse("C/m")
@@ -46,19 +49,19 @@ class Sharpening:
     caught_at: float | None
     slack: float | None
     reason: str
+    moved_with: tuple[str, ...] = ()
 
 
 def sharpen(statement: Bound, verdict: Verdict, level: float = CATCH_LEVEL) -> dict[str, Sharpening]:
     """Sharpen the power of each symbol in turn, and judge the verdict's measurements again.
 
-    To sharpen a symbol x by an amount a is to divide the bound by x^a, or by (1/x)^a where x lies below 1.
-    A lower bound is multiplied instead. A symbol is tested if a sharpening by 2 or less is refuted.
+    To sharpen a symbol x by an amount a is to divide each term that has x by x^a, or by (1/x)^a where x lies
+    below 1. A lower bound is multiplied instead. A symbol is tested if a sharpening by 2 or less is refuted.
 
-    - `judge` tests every symbol that varies. Where there is no unknown constant, it tests the fixed ones too.
+    - `judge` tests every symbol that varies. Against a level, it leaves out those that stand in an exponent.
     - `RateCheck.against` tests the size.
     - `fit_rate(...).verdict(exponent)` tests the one symbol to which the statement gives that exponent.
-    - `at_most` and `mean_at_most` see only numbers. They give the slack, and test the symbols only of a
-      statement whose values were all put in with `subs`, and which equals their bound.
+    - `at_most` and `mean_at_most` see only numbers, so they give the slack alone.
 
     A verdict that is built anew keeps no evidence. To change its sentence, use `Verdict.reworded`.
 
@@ -95,7 +98,10 @@ def sharpen(statement: Bound, verdict: Verdict, level: float = CATCH_LEVEL) -> d
             reason = f"These measurements refute no sharper power of {name}."
         else:
             reason = _why_untested(name, verdict, slack)
-        outcomes[name] = Sharpening(name, tested, caught_at, slack, reason)
+        together = evidence.moved_with(name) if tested and isinstance(evidence, Trends | Level) else []
+        if together:
+            reason += f" It moved with {' and '.join(together)}, so only their combined power was tested."
+        outcomes[name] = Sharpening(name, tested, caught_at, slack, reason, tuple(together))
     return outcomes
 
 
@@ -115,4 +121,4 @@ def _why_untested(name: str, verdict: Verdict, slack: float | None) -> str:
         return "The verdict keeps no measurements that could be judged again."
     if slack is None:
         return f"The measurements do not follow the statement along {name}, so a constant absorbs its power."
-    return f"The verdict knows no value of {name} whose power would change the bound."
+    return f"The measurements vary no power of {name}; the slack tells how far the bound could shrink."

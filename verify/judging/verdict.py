@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 Array = NDArray[np.float64]
 Word = Literal["holds", "violated", "inconclusive"]
+Sharpeners = Mapping[str, Callable[[float], "Verdict"]]
+"""For each symbol that can be tested, the verdict once its power is sharpened by a given amount."""
 
 REPORT_BUDGET = 0.01
 """The chance that a report calls any true statement violated."""
@@ -27,8 +29,8 @@ class Evidence(Protocol):
     def slack(self) -> float | None:
         """The bound over the measurement where they are closest, or None if only a rate was judged."""
 
-    def sharpeners(self, statement: Bound) -> Mapping[str, Callable[[float], Verdict]]:
-        """For each symbol that can be tested, the verdict once its power is sharpened by a given amount."""
+    def sharpeners(self, statement: Bound) -> Sharpeners:
+        """The ways to judge the measurements against a sharper form of this statement."""
 
 
 class Verdict(str):

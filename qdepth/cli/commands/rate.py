@@ -30,6 +30,9 @@ def command(
     expect: Annotated[str | None, typer.Option(metavar="RATE", help=EXPECT)] = None,
     model: Annotated[list[str] | None, _repeated("--model", "FORMULA", MODEL)] = None,
     settings: Settings = None,
+    printed: Annotated[
+        bool, typer.Option("--printed", help="Judge the printed form of a statement.")
+    ] = False,
     delta: Annotated[str | None, typer.Option(metavar="CHANCE", help=DELTA)] = None,
     level: Annotated[bool | None, typer.Option("--level/--order", help=LEVEL, show_default=False)] = None,
     predict: Annotated[
@@ -67,8 +70,10 @@ def command(
         raise ValueError(
             "--set gives values to the symbols of --expect or --model. To select rows, use --only."
         )
-    if expect is None and (delta is not None or level is not None):
-        raise ValueError("--delta, --level and --order say how to read a claim. Give one with --expect.")
+    if expect is None and (delta is not None or level is not None or printed):
+        raise ValueError(
+            "--delta, --level, --order and --printed say how to read a claim. Give one with --expect."
+        )
     if predict and not model:
         raise ValueError("--predict needs a law; give one with --model.")
 
@@ -80,7 +85,7 @@ def command(
             table, model, values, [read_settings([point]) for point in predict or ()]
         )
     else:
-        answer = rate_answers.judged(table, expect, values, delta, level, deterministic)
+        answer = rate_answers.judged(table, expect, values, delta, level, deterministic, printed)
     for path in out or ():
         answer.save(path)
     if as_json:

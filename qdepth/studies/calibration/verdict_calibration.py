@@ -88,6 +88,11 @@ CASES = {
         "C log(1/delta)/n",
         "C log(1/delta)/n^1.15",
     ),
+    "grid": Case(
+        Design("10 seeds on a grid of 5 by 4", "sqrt(d/n)", grid(10, n=SIZES[:5], d=[2, 8, 32, 128])),
+        "C sqrt(d/n)",
+        "C d^0.4/sqrt(n)",
+    ),
 }
 
 

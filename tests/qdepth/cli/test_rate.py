@@ -48,6 +48,18 @@ def test_a_catalogue_name_serves_as_the_prediction(cli, runs):
     assert rate(cli, "--expect", "murphy", "--json").json["expected"] == -0.25
 
 
+def test_the_printed_form_is_judged_on_request(cli, runs):
+    Path("mine.toml").write_text(
+        'version = 1\n[source]\nshort = "Notes"\n[statement.mine]\nleft = "e"\nconstants = ["C"]\n'
+        'printed = "C/m^2"\ncorrected = "C/m^(1/10)"\nkind = "error"\ndifference = "It is slower."\n'
+    )
+    options = "--statements", "mine.toml", "--expect", "mine", "--json"
+
+    assert rate(cli, *options).json["verdict"] == "holds"
+    assert rate(cli, *options, "--printed").json["verdict"] == "violated"
+    assert "no printed form" in rate(cli, "--expect", "C/m", "--printed").err
+
+
 def test_a_spreadsheets_copy_in_another_order_gives_the_same_slope(cli, runs):
     copy = runs.sample(frac=1, random_state=0).rename(columns=str.upper)
     Path("copy.csv").write_text(

@@ -49,41 +49,50 @@ def test_a_bare_exponent_tests_only_the_one_symbol_that_has_it():
 
 
 def test_a_level_is_sharpened_towards_the_stronger_claim_on_both_sides_of_one():
-    claim = bounds.parse("3 s tau N").subs(s=1, tau=0.01, N=10)
-    verdict = verify.at_most(0.12, 0.12, claim.evaluate())
+    claim = bounds.parse("3 s tau N").subs(s=1)
+    runs = pd.DataFrame(itertools.product([0.1, 0.01], [2, 10]), columns=["tau", "N"]).eval(
+        "error = 1.2 * tau * N"
+    )
+    verdict = verify.judge(claim, runs, deterministic=True).verdict
 
-    # The slack is 2.5, which is 10^0.398 and 100^0.199. No power of s = 1 changes the bound.
+    # The slack is 2.5, which is 10^0.398 and 100^0.199.
     assert caught(claim, verdict) == {"N": 0.4, "tau": 0.2}
     assert verify.sharpen(claim, verdict)["s"].slack == pytest.approx(2.5)
-    assert not caught(claim, verify.at_most(0.12, 0.12, 0.2))
-    assert not caught(claim, verify.at_most(0, 0, claim.evaluate()))
+    assert not caught(claim, verify.at_most(0.12, 0.12, 0.3))
     assert not caught(claim, verify.check(True, "By computation."))
 
 
-def test_each_varying_symbol_is_judged_and_a_slack_one_says_so():
-    runs = noisy(lambda f: f.H * f.tau / np.sqrt(f.m), m=SIZES[::3], H=[2, 8, 32], tau=[0.001, 0.01, 0.1])
-    claim = bounds.parse("C H^4 tau/sqrt(m)")
-    verdict = verify.judge(claim, runs).verdict
+@pytest.mark.parametrize("text", ["C (1/sqrt(m) + b/m)", "2 (1/sqrt(m) + b/m)", "C sqrt(1/m + b^2/m^2)"])
+def test_a_symbol_is_tested_only_where_its_own_term_matters(text):
+    claim = bounds.parse(text)
 
-    assert verdict == "holds"
-    assert set(caught(claim, verdict)) == {"m", "tau"}
-    assert verify.sharpen(claim, verdict)["H"].caught_at == 4
-    for planted in ("C H^0.8 tau/sqrt(m)", "C H tau^1.2/sqrt(m)", "C H tau/m^0.7"):
-        assert verify.judge(planted, runs).verdict == "violated"
+    def tested(**axes):
+        runs = noisy(lambda f: f.m**-0.5 + f.b / f.m, **axes)
+        return set(caught(claim, verify.judge(claim, runs).verdict))
 
-
-def test_symbols_that_move_together_are_judged_along_their_path():
-    runs = noisy(lambda f: f.m ** (-1 / 3), m=SIZES).eval("N = m ** (1 / 3)")
-    claim = bounds.parse("C sqrt(N/m)")
-    found = caught(claim, verify.judge(claim, runs).verdict)
-
-    assert found["m"] <= 0.1
-    assert found["m"] < found["N"] <= 0.3
+    assert tested(m=1e4 * SIZES, b=[2, 4, 8, 16]) == {"m"}  # The term in b is under 2% of the bound.
+    assert tested(m=SIZES, b=[1e3, 1e4, 1e5, 1e6]) == {"m", "b"}
 
 
-def test_without_a_constant_the_level_is_judged_and_fixed_symbols_are_tested_too():
+@pytest.mark.parametrize("text", ["C d^(3/2)/m", "2 d^(3/2)/m"])
+def test_symbols_that_move_together_are_said_to(text):
+    claim = bounds.parse(text)
+    together = noisy(lambda f: f.m**-0.25, m=SIZES).eval("d = m ** 0.5")
+    apart = noisy(lambda f: f.d**1.5 / f.m, m=SIZES, d=[2, 4, 8, 16])
+
+    found = verify.judge(claim, together)
+    assert verify.sharpen(claim, found.verdict)["d"].moved_with == ("m",)
+    assert "d and m moved together" in str(found)
+    assert verify.sharpen(claim, verify.judge(claim, apart).verdict)["d"].moved_with == ()
+    assert "untested" not in str(verify.judge(claim, apart))
+
+
+def test_without_a_constant_the_level_is_judged_and_a_fixed_symbol_shows_only_slack():
     runs = noisy(lambda f: 5 / np.sqrt(f.m), m=SIZES).assign(T=10)
     claim = bounds.parse("2 T/sqrt(m)")
+    found = verify.judge(claim, runs)
 
-    assert caught(claim, verify.judge(claim, runs).verdict)["T"] == 0.75  # The slack is 10^0.6.
+    assert set(caught(claim, found.verdict)) == {"m"}
+    assert verify.sharpen(claim, found.verdict)["T"].slack == pytest.approx(4, rel=0.05)
+    assert "would not refute a sharper power of T" in str(found)
     assert verify.judge("0.4 T/sqrt(m)", runs).verdict == "violated"

@@ -17,7 +17,7 @@ from verify.judging.formulas.series import Series
 from verify.judging.formulas.trends import Line, Trend, Trends
 from verify.judging.mutation import sharpen
 from verify.judging.runs import Runs
-from verify.judging.symbols import has_confidence, is_two_sided
+from verify.judging.symbols import has_confidence, is_constant, is_two_sided
 from verify.judging.verdict import Verdict, share_budget
 from verify.output.cells import Cell, Slope
 from verify.output.exhibits import labelled, save_exhibit
@@ -119,7 +119,7 @@ class BoundCheck:
     def _verdict_along(self, line: Line) -> Verdict:
         if line.beside and not self.question.level:
             trends = [trend for trend in self.question.trends(line.runs) if trend.symbol == line.limit.symbol]
-            return self.question.verdict_on(trends)
+            return self.question.verdict_on(trends, line.runs)
         return self._verdict_on(line.runs)
 
     @property
@@ -183,6 +183,23 @@ class BoundCheck:
         name = self.columns[series.line.limit.symbol]
         return f"1/(1 - {name})" if series.line.limit.towards == "one" else name
 
+    def _untested(self) -> str:
+        """What a `holds` in several symbols leaves open."""
+        symbols = [name for name in self.statement.free if not is_constant(name, self.statement)]
+        if len(symbols) < 2 or self.verdict != "holds":
+            return ""
+        found = [
+            outcome for outcome in sharpen(self.statement, self.verdict).values() if outcome.symbol in symbols
+        ]
+        missed = [outcome.symbol for outcome in found if not outcome.tested]
+        joint = sorted({" and ".join(sorted([o.symbol, *o.moved_with])) for o in found if o.moved_with})
+        sentences = (
+            [f"These runs would not refute a sharper power of {' or '.join(missed)}."] if missed else []
+        )
+        return " ".join(
+            [*sentences, *(f"{names} moved together, so neither power is known alone." for names in joint)]
+        )
+
     def __str__(self) -> str:
         counts = np.bincount(self.runs.case)
         fewest, most = counts.min(), counts.max()
@@ -194,6 +211,7 @@ class BoundCheck:
         claim = f"= {order_sign}({self.statement})" if is_order else f"{sign} {self.statement}"
         head = [("claim", f"{self.y} {claim}"), ("judged", self.judged)] if self.is_claimed else []
         foot = [("verdict", f"{self.verdict}. {self.verdict.reason}")] if self.is_claimed else []
+        foot += [("untested", untested)] if (untested := self._untested()) else []
         if len(self.series) != 1 or self._quantiles():
             table = [self.table().text()] if self.series or self._quantiles() else []
             return "\n\n".join(filter(None, [labelled([*head, ("data", data)]), *table, labelled(foot)]))

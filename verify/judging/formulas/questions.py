@@ -4,20 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from math import ceil
 
 import numpy as np
+import sympy as sp
 
 from bounds import Bound
 from verify.judging.formulas.shapes import Shape, ceiling, floor_of, shapes
+from verify.judging.formulas.terms import in_every_term, scaled_terms
 from verify.judging.formulas.trends import FEWEST_SIZES, Line, Trend, Trends, lines
 from verify.judging.levels.level import Cases, Enclosures, Level, Means
 from verify.judging.levels.tails import Trials, checked_delta
 from verify.judging.runs import Runs
 from verify.judging.slopes.estimates import labels
 from verify.judging.slopes.fitting import FEWEST_SCATTERED
-from verify.judging.symbols import Limit, hides_logarithms, is_lower
-from verify.judging.verdict import Array, Verdict
+from verify.judging.symbols import STEPS, Limit, hides_logarithms, is_lower
+from verify.judging.verdict import Array, Sharpeners, Verdict
 
 MARGIN = 0.1
 HIDDEN_LOGARITHMS = 4
@@ -69,7 +72,9 @@ class Question:
             )
             return Verdict("inconclusive", reason)
         trends = self._without_clipped(self.trends(runs))
-        verdict = self.verdict_on(trends)
+        verdict = self.verdict_on(trends, runs)
+        if verdict == "holds" and (doubt := self._other_limit(runs)):
+            return Verdict("inconclusive", doubt, verdict.p_value)
         followed = {trend.line.runs.where(runs.by) for trend in trends}
         for problem in runs.groups(runs.by) if runs.by and verdict == "holds" else ():
             if (where := problem.where(runs.by)) not in followed:
@@ -77,9 +82,47 @@ class Question:
                 return Verdict("inconclusive", reason, verdict.p_value, evidence=verdict.evidence)
         return verdict
 
-    def verdict_on(self, trends: Sequence[Trend]) -> Verdict:
-        """Whether one constant serves along these lines."""
-        verdict = Trends(trends, self.statement).verdict
+    def _other_limit(self, runs: Runs) -> str | None:
+        """Why a claim is open if a symbol lies on both sides of 1, and one constant serves on only one."""
+        if not self.unknown:
+            return None  # A bare order speaks of one limit.
+        for name in self.along:
+            towards, values = self.limits[name].towards, runs.column(name)
+            if towards == "one" or name in STEPS:
+                continue
+            grows = towards == "infinity"
+            far = np.flatnonzero(values <= 1 if grows else values >= 1)
+            if len(np.unique(values[far])) < FEWEST_SIZES:
+                continue
+            limits = {**self.limits, name: Limit(name, "zero" if grows else "infinity")}
+            turned = replace(self, limits=limits, along=[name])
+            if turned.verdict_on(turned.trends(runs[far]), runs[far]) == "violated":
+                judged, other = ("grows", "shrinks") if grows else ("shrinks", "grows")
+                return (
+                    f"It holds as {name} {judged}, but no constant serves as {name} {other}. "
+                    f"Keep the values of {name} on the side of 1 that the claim is about."
+                )
+        return None
+
+    def _by_term(self, runs: Runs) -> Sharpeners:
+        """For the symbols that stand in only some terms: the verdict once those terms alone are sharper."""
+
+        def judged(name: str, by: float) -> Verdict:
+            power = sp.Rational(str(by if self.lower else -by))
+            symbol = sp.Symbol(name, positive=True)
+            expr = scaled_terms(self.formula.expr, symbol, self.limits[name].formula ** power)
+            sharper = replace(self.formula, expr=expr)
+            return replace(
+                self, statement=sharper if self.level else self.statement, formula=sharper
+            ).verdict(runs)
+
+        symbols = [sp.Symbol(name, positive=True) for name in runs.varying]
+        return {x.name: partial(judged, x.name) for x in symbols if not in_every_term(self.formula.expr, x)}
+
+    def verdict_on(self, trends: Sequence[Trend], runs: Runs) -> Verdict:
+        """Whether one constant serves along these lines of the runs."""
+        pool = partial(self._pooled, runs, {})
+        verdict = Trends(trends, self.statement, self._by_term(runs), pool).verdict
         if verdict != "violated" or not hides_logarithms(self.statement):
             return verdict
         loosened = Trends([self._with_logarithms(trend) for trend in trends], self.statement).verdict
@@ -88,6 +131,28 @@ class Question:
             return loosened.reworded(reason)
         reason = f"{verdict.reason} The hidden logarithms may make up for it. Write them out to settle it."
         return Verdict("inconclusive", reason, loosened.p_value)
+
+    def _apart(self, runs: Runs) -> list[str]:
+        """The columns in whose values the constant may differ."""
+        return [*runs.by, *(name for name in runs.varying if name not in self.along)]
+
+    def _pooled(self, runs: Runs, known: dict[tuple[Limit, str], Trend | None], trend: Trend) -> Trend | None:
+        """The trend that a line shares with those parallel to it. `known` keeps the ones already fitted."""
+        if not trend.line.is_alone:
+            return None
+        family = trend.line.limit, trend.line.runs.where(self._apart(runs))
+        if family not in known:
+            known[family] = self._common_trend(runs, *family)
+        return known[family]
+
+    def _common_trend(self, runs: Runs, limit: Limit, where: str) -> Trend | None:
+        """One slope in a symbol for all the runs that share a constant, with the others adjusted for."""
+        apart = self._apart(runs)
+        own = next(part for part in runs.groups(apart) if part.where(apart) == where)
+        beside = [self.limits[name] for name in own.varying if name != limit.symbol]
+        if not beside or self.delta is not None or self.deterministic:
+            return None
+        return self._trend(Line(limit, own.positive(own.varying), where, beside=beside))
 
     def _with_logarithms(self, trend: Trend) -> Trend:
         size = trend.line.limit.size(trend.line.runs.settings[trend.symbol])
@@ -117,19 +182,18 @@ class Question:
         """How the constant that the runs need changes along each line."""
         if self.delta is not None:
             runs = self._largest_of_batches(runs)
-        found = []
-        for line in self.lines(runs):
-            symbol = line.limit.symbol
-            margin = self.margin.get(symbol, MARGIN) if isinstance(self.margin, Mapping) else self.margin
-            if self.level:
-                ways = [Shape(line.runs.values_of(self.statement))]
-            else:
-                alone = line.limit if line.is_alone else None
-                ways = shapes(self.formula, self.unknown, line.runs, alone, self.lower)
-            found.append(
-                Trend(line, ways, margin, self.transient, self.deterministic, line.where, self.lower)
-            )
-        return found
+        return [self._trend(line) for line in self.lines(runs)]
+
+    def _trend(self, line: Line) -> Trend:
+        margin = (
+            self.margin.get(line.limit.symbol, MARGIN) if isinstance(self.margin, Mapping) else self.margin
+        )
+        if self.level:
+            ways = [Shape(line.runs.values_of(self.statement))]
+        else:
+            alone = line.limit if line.is_alone else None
+            ways = shapes(self.formula, self.unknown, line.runs, alone, self.lower)
+        return Trend(line, ways, margin, self.transient, self.deterministic, line.where, self.lower)
 
     def trials(self, runs: Runs) -> Trials | None:
         """The runs as the trials of a claim that holds with high probability, if it is one."""
@@ -143,13 +207,19 @@ class Question:
         settings = runs.settings
         if (trials := self.trials(runs)) is not None:
             cases = trials
-        elif self.deterministic or not np.array_equal(runs.low, runs.high, equal_nan=True):
+        elif not np.array_equal(runs.low, runs.high, equal_nan=True):
             cases, limit, settings = Enclosures(runs.low, runs.high, self.lower), limit[runs.case], runs.frame
+        elif self.deterministic:
+            cases, limit, settings = (
+                Enclosures.of_computed(runs.low, self.lower),
+                limit[runs.case],
+                runs.frame,
+            )
         else:
             cases = Means(runs.error, runs.case, _pools(runs, limit), self.lower)
         with np.errstate(divide="ignore"):
             sizes = {name: goal.size(settings[name]) for name, goal in self.limits.items()}
-        return Level(cases, limit, self.statement, sizes).verdict
+        return Level(cases, limit, self.statement, sizes, self._by_term(runs)).verdict
 
     def _batch_sizes(self, runs: Runs) -> Array:
         trials = self.trials(runs)

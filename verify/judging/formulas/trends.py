@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
@@ -19,7 +19,7 @@ from verify.judging.slopes.fitting import fit_points
 from verify.judging.slopes.points import Points
 from verify.judging.slopes.rate_fit import NEAR, RateFit, attainment
 from verify.judging.symbols import Limit, is_form_of, is_lower
-from verify.judging.verdict import Array, Verdict
+from verify.judging.verdict import Array, Sharpeners, Verdict
 
 if TYPE_CHECKING:
     from bounds import Bound
@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 FEWEST_SIZES = 3
 CLEAR_OF_THE_FLOOR = 4
 """The excess over a floor is followed while it is at least this many standard errors."""
+POOLED_MARGINS = 2
+"""Where parallel lines hold only together, each must still rule out this many margins."""
 AT_THE_CLIP = "Too few errors lie well below the clip. Larger sizes would settle it."
 
 
@@ -270,21 +272,34 @@ def _rank(verdict: Verdict) -> tuple[int, float]:
 
 @dataclass(frozen=True, eq=False)
 class Trends:
-    """All the lines of an experiment, which share one false-alarm level (Bonferroni)."""
+    """All the lines of an experiment, which share one false-alarm level (Bonferroni).
+
+    Attributes:
+        by_term: Sharpens the symbols that stand in only some of the statement's terms.
+        pool: Gives the one trend that a line shares with those parallel to it, or None if there is none.
+    """
 
     trends: Sequence[Trend]
     judged: Bound
+    by_term: Sharpeners = field(default_factory=dict)
+    pool: Callable[[Trend], Trend | None] | None = None
     slack = None
 
     @property
     def verdict(self) -> Verdict:
         return self._sharpened("", 0).resting_on(self)
 
-    def sharpeners(self, statement: Bound) -> Mapping[str, Callable[[float], Verdict]]:
+    def sharpeners(self, statement: Bound) -> Sharpeners:
         if not is_form_of(statement, self.judged):
             return {}
         limits = [limit for trend in self.trends for limit in (trend.line.limit, *trend.line.along)]
-        return {limit.symbol: partial(self._sharpened, limit.symbol) for limit in limits}
+        names = [limit.symbol for limit in limits]
+        return {name: self.by_term.get(name, partial(self._sharpened, name)) for name in names}
+
+    def moved_with(self, name: str) -> list[str]:
+        """The other symbols that move on every line on which this one does."""
+        moving = [{limit.symbol for limit in (trend.line.limit, *trend.line.along)} for trend in self.trends]
+        return sorted(set.intersection(*(names for names in moving if name in names)) - {name})
 
     def _sharpened(self, symbol: str, by: float) -> Verdict:
         if not self.trends:
@@ -300,22 +315,46 @@ class Trends:
             if judged[trend] == "violated" and is_sure:
                 reason = trend.sentence(judged[trend].reason, is_only)
                 return Verdict("violated", reason, p_value if trend in chances else None, False)
+        # A sharper form only asks whether it is violated, which the single lines have answered.
+        pooled = {} if symbol else self._pooled(judged)
         for trend, found in judged.items():
+            if trend in pooled:
+                continue
             # A line that chance may have put just above its exponent still counts if it is within the margin.
             if found == "violated" and trend.reach >= trend.margin:
                 remedy = f"Chance can explain this among {len(judged)} lines. More seeds would settle it."
                 return Verdict("inconclusive", f"{trend.sentence(found.reason, is_only)} {remedy}", p_value)
             if found == "inconclusive":
                 return Verdict("inconclusive", trend.sentence(found.reason, is_only), p_value)
-        return self._holding(p_value)
+        return self._holding(p_value, pooled)
 
-    def _holding(self, p_value: float | None) -> Verdict:
+    def _pooled(self, judged: dict[Trend, Verdict]) -> dict[Trend, Trend]:
+        """The lines that are too noisy to hold alone but hold together, each with their common trend.
+
+        Otherwise the noisiest line of a grid would decide, and every added line would make that worse.
+        """
+        pooled = {}
+        for trend, found in judged.items():
+            if found == "holds":
+                continue
+            fit, exponent = trend.kindest.shown
+            if fit.problem or trend.reach >= POOLED_MARGINS * trend.margin:
+                continue
+            if fit.judged(exponent, POOLED_MARGINS * trend.margin) == "inconclusive":
+                continue
+            common = self.pool(trend) if self.pool else None
+            if common is not None and common.verdict() == "holds":
+                pooled[trend] = common
+        return pooled
+
+    def _holding(self, p_value: float | None, pooled: dict[Trend, Trend]) -> Verdict:
         fitted = [trend for trend in self.trends if not trend.fit.problem]
         if not fitted:
             return self.trends[0].verdict()
         lower = is_lower(self.judged)
         fitted.sort(key=lambda trend: trend.fit.slope, reverse=lower)
         closest = {trend.symbol: trend for trend in fitted}
+        closest |= {trend.symbol: common for trend, common in pooled.items()}
         falling = [trend for trend in closest.values() if not trend.is_flat]
         attained = all(trend.reach >= -NEAR * trend.margin for trend in closest.values())
         if any(trend.verdict() == "violated" for trend in closest.values()):
@@ -329,6 +368,10 @@ class Trends:
             for _, trend in sorted(closest.items())
         ]
         found = "; ".join([parts[0], *(part[0].lower() + part[1:] for part in parts[1:])])
+        if pooled:
+            widest = POOLED_MARGINS * max(trend.margin for trend in pooled)
+            rest = f" Parallel lines were pooled; each alone rules out a rate slower by {widest:g}."
+            return Verdict("holds", f"{found}: {outcome}.{rest}", p_value, attained and bool(falling))
         others = len(self.trends) - len(closest)
         rest = f" It holds with as much room or more on {others} other line{'s' * (others > 1)}." * (
             others > 0

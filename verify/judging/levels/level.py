@@ -2,22 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from math import ceil
 from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
+import sympy as sp
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import stdtr, stdtrit
 
 from verify.intervals import ONE_SIDED_LEVEL
+from verify.judging.slopes.estimates import labels
+from verify.judging.slopes.fitting import NEAR_FLOAT64
+from verify.judging.slopes.local_orders import last_digit
 from verify.judging.symbols import as_size, is_form_of, is_lower
-from verify.judging.verdict import ONE_SEED, Array, Verdict
+from verify.judging.verdict import ONE_SEED, Array, Sharpeners, Verdict
 
 if TYPE_CHECKING:
     from bounds import Bound
+
+
+ROUNDING = 1e-9
+"""A computed error within this share of its bound is equal to it."""
 
 
 class Cases(Protocol):
@@ -37,11 +45,28 @@ class Cases(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Enclosures:
-    """Values that are each known to lie between two ends. If `lower`, their limits are lower ones."""
+    """Values that are each known to lie between two ends. If `lower`, their limits are lower ones.
+
+    Values that were merely computed have a `rounding`, which is how far each may be off. A value that breaks
+    its limit by no more than that decides nothing.
+    """
 
     low: Array
     high: Array
     lower: bool = False
+    rounding: Array | None = None
+
+    @classmethod
+    def of_computed(cls, values: Array, lower: bool) -> Enclosures:
+        """Errors from float arithmetic, which may have been written to a few digits."""
+        rounding = np.zeros_like(values)
+        sizes = np.abs(values)
+        usable = np.isfinite(sizes) & (sizes > 0)
+        if (values[usable] % 1).any():  # Counts are exact.
+            rounding[usable] = sizes[usable] * last_digit(sizes[usable])
+        # An error is often a difference of numbers near 1, whose last bits are then its leading ones.
+        cancelled = np.minimum(NEAR_FLOAT64, 1e-3 * sizes)
+        return cls(values, values, lower, np.maximum(rounding, cancelled))
 
     @property
     def value(self) -> Array:
@@ -50,22 +75,37 @@ class Enclosures:
     def against(self, limit: Array) -> Verdict:
         if not limit.size or np.isnan([self.low, self.high, limit]).any():
             return Verdict("inconclusive", "There is no measurement, or one is not a number.")
-        if self.lower:
-            broken, open_ = self.high < limit, self.low < limit
-        else:
-            broken, open_ = self.low > limit, self.high > limit
+        with np.errstate(invalid="ignore"):  # An infinite value meets an infinite limit.
+            least, most = (
+                (limit - self.high, limit - self.low) if self.lower else (self.low - limit, self.high - limit)
+            )
+        broken, open_ = least > 0, most > 0
+        if self.rounding is not None:
+            open_ &= ~np.isclose(self.low, limit, rtol=ROUNDING, atol=0)
+            broken = open_ & ~(np.isfinite(least) & (least <= self.rounding))
         cases = broken if broken.any() else np.full(len(limit), True)
         value, count = self.value, len(limit)
-        small, large = (limit, value) if self.lower else (value, limit)
-        excess = np.divide(small, large, out=np.where(small > large, np.inf, 0.0), where=large > 0)
-        worst = np.argmax(np.where(cases, excess, -np.inf))
-        figures = f"{value[worst]:.3g} against a bound of {limit[worst]:.3g}"
+        worst = np.argmax(np.where(cases, _ratios(value, limit, self.lower), -np.inf))
+        figures = _side_by_side(value[worst], limit[worst], must_differ=bool(broken.any()))
         if broken.any():
             side = "Below" if self.lower else "Above"
             return Verdict("violated", f"{side} the bound in {broken.sum()} of {count}; at worst {figures}.")
         if open_.any():
             return Verdict("inconclusive", f"Too close to call in {open_.sum()} of {count}: {figures}.")
         return Verdict("holds", f"Within the bound in {count} of {count}; at closest {figures}.")
+
+
+def _ratios(value: Array, limit: Array, lower: bool) -> Array:
+    """How near each value is to its limit. Above 1, it is beyond it."""
+    small, large = (limit, value) if lower else (value, limit)
+    return np.divide(small, large, out=np.where(small > large, np.inf, 0.0), where=large > 0)
+
+
+def _side_by_side(value: float, limit: float, must_differ: bool) -> str:
+    """To three digits, or to as many as show the difference."""
+    telling = (digits for digits in range(3, 18) if f"{value:.{digits}g}" != f"{limit:.{digits}g}")
+    digits = next(telling, 3) if must_differ else 3
+    return f"{value:.{digits}g} against a bound of {limit:.{digits}g}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,12 +150,16 @@ class Means:
         quantile = stdtrit(runs - 1, 1 - ONE_SIDED_LEVEL)
         worst = np.argmax(score / quantile)
         p_value = min(1.0, cases * float(stdtr(runs - 1, -score).min()))
-        reason = f"Mean {mean[worst]:.3g} ± {quantile[worst] * error[worst]:.2g}"
-        reason += f" against a bound of {limit[worst]:.3g}"
-        reason += f", the worst of {cases} cases." if cases > 1 else "."
+        holds = score[worst] <= -quantile[worst]
+        # Where every case is safe, the one to show is the nearest to its bound, as the slack is.
+        shown = np.argmax(_ratios(mean, limit, self.lower)) if holds else worst
+        spread = quantile[shown] * error[shown] * (error[shown] > ROUNDING * abs(mean[shown]))
+        reason = f"Mean {mean[shown]:.3g} ± {spread:.2g}"
+        reason += f" against a bound of {limit[shown]:.3g}"
+        reason += f", the {'closest' if holds else 'worst'} of {cases} cases." if cases > 1 else "."
         if p_value < ONE_SIDED_LEVEL:
             return Verdict("violated", reason, p_value)
-        if score[worst] <= -quantile[worst]:
+        if holds:
             return Verdict("holds", reason, p_value)
         if abs(score[worst]) < 0.5:
             return Verdict("inconclusive", f"{reason} Only many more seeds could part the two.", p_value)
@@ -127,12 +171,16 @@ class Means:
 
 @dataclass(frozen=True, eq=False)
 class Level:
-    """Cases and their limits. Where known, also the statement and its symbols' values in each case."""
+    """Cases and their limits. Where known, also the statement and its symbols' values in each case.
+
+    `by_term` sharpens the symbols that stand in only some of the statement's terms.
+    """
 
     cases: Cases
     limit: Array
     judged: Bound | None = None
     symbols: Mapping[str, Array] = field(default_factory=dict)
+    by_term: Sharpeners = field(default_factory=dict)
 
     @property
     def verdict(self) -> Verdict:
@@ -147,22 +195,30 @@ class Level:
         ratios = self.limit[comparable] / value[comparable]
         return float(1 / ratios.max() if self.cases.lower else ratios.min())
 
-    def sharpeners(self, statement: Bound) -> dict[str, Callable[[float], Verdict]]:
-        if self.judged is not None:
-            is_ours = is_form_of(statement, self.judged)
-        else:
-            is_ours = not statement.free and np.allclose(self.limit, float(statement.evaluate()), 1e-9, 0)
-        if not is_ours or is_lower(statement) != self.cases.lower:
+    def sharpeners(self, statement: Bound) -> Sharpeners:
+        if self.judged is None or not is_form_of(statement, self.judged):
             return {}
-        given = (self.judged or statement).given
-        single = {name: value for name, value in given.items() if not isinstance(value, tuple)}
-        fixed = {name: float(value) for name, value in single.items() if value.is_number}
-        values = {name: np.asarray(x) for name, x in {**fixed, **self.symbols}.items()}
+        if is_lower(statement) != self.cases.lower:
+            return {}
+        # To sharpen a fixed symbol, or one in an exponent, only shrinks the bound. The slack measures that.
+        exponents = [power.exp for power in self.judged.expr.atoms(sp.Pow)]
+        in_exponents = {symbol.name for exponent in exponents for symbol in exponent.free_symbols}
         return {
-            name: partial(self._sharpened, as_size(x))
-            for name, x in values.items()
-            if ((x > 0) & np.isfinite(x)).all() and (x != 1).any()
+            name: self.by_term.get(name, partial(self._sharpened, as_size(x)))
+            for name, x in self._varied.items()
+            if name not in in_exponents
         }
+
+    def moved_with(self, name: str) -> list[str]:
+        """The other symbols that rise or fall whenever this one does, and only then."""
+        ranks = {other: labels(x) for other, x in self._varied.items()}
+        own = ranks.pop(name)
+        return [other for other, x in ranks.items() if (x == own).all() or (x == own.max() - own).all()]
+
+    @property
+    def _varied(self) -> dict[str, Array]:
+        values = {name: np.asarray(x, dtype=float) for name, x in self.symbols.items()}
+        return {name: x for name, x in values.items() if ((x > 0) & np.isfinite(x)).all() and np.ptp(x) > 0}
 
     def _sharpened(self, size: Array, by: float) -> Verdict:
         with np.errstate(over="ignore", under="ignore", invalid="ignore"):
