@@ -39,6 +39,7 @@ class Source:
         reference: Where to find it, such as "arXiv 2310.17915".
         notation: What its symbols mean.
         sample_size: Its symbol for the sample size. A report then says whether the rates in it survive.
+        caveat: What a reader should know before any finding, such as which text was read.
 
     Examples:
         >>> Source("Our notes", title="How fast does a sample mean settle?", sample_size="n").short
@@ -51,6 +52,7 @@ class Source:
     reference: str = ""
     notation: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
     sample_size: str = ""
+    caveat: str = field(default="", compare=False, repr=False)
 
 
 @dataclass(frozen=True, repr=False)

@@ -91,6 +91,12 @@ def own_statements() -> dict[str, Statement]:
     return {name: _ENTRIES[name].statement for name in registered()}
 
 
+def declaration(bound: Bound) -> Statement | None:
+    """The statement that a bound is a form of. A typed formula has none, even if it shares a name."""
+    entry = _ENTRIES.get(bound.name)
+    return entry.statement if entry and entry.statement.paper == bound.paper else None
+
+
 def replace_own_statements(statements: Mapping[str, Statement]) -> None:
     """Make these the user's statements, in place of any others."""
     for name in registered():

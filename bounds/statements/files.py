@@ -20,7 +20,7 @@ _FILE_OF: dict[str, Path] = {}
 _TEXT, _TEXTS, _FORMULA, _MEANINGS = "text", "a list of texts", "a formula", "a table of texts"
 _TABLE, _FORM, _SWITCH, _WHOLE = "a table", "a formula or a table", "true or false", "a whole number"
 _FILE_KEYS = {"version": _WHOLE, "source": _TABLE, "notation": _MEANINGS, "statement": _TABLE}
-_SOURCE_KEYS = dict.fromkeys(("short", "title", "authors", "reference", "sample_size"), _TEXT)
+_SOURCE_KEYS = dict.fromkeys(("short", "title", "authors", "reference", "sample_size", "caveat"), _TEXT)
 _FORM_KEYS = {
     **dict.fromkeys(("right", "summand"), _FORMULA),
     **dict.fromkeys(("left", "note"), _TEXT),
@@ -29,10 +29,10 @@ _FORM_KEYS = {
 _STATEMENT_KEYS = {
     **dict.fromkeys(("title", "quantity", "left", "label", "detail", "relation"), _TEXT),
     **dict.fromkeys(("printed", "corrected", "derived"), _FORM),
-    **dict.fromkeys(("kind", "finding", "difference", "stages"), _TEXT),
+    **dict.fromkeys(("kind", "finding", "difference", "caused_by", "stages"), _TEXT),
     **dict.fromkeys(("conditions", "hypotheses", "constants", "per_stage", "other_symbols"), _TEXTS),
     "notation": _MEANINGS,
-    **dict.fromkeys(("empirical", "big_o"), _SWITCH),
+    **dict.fromkeys(("empirical", "big_o", "seen_in_text"), _SWITCH),
 }
 _TYPES: dict[str, tuple[type, ...]] = {
     _TEXT: (str,),

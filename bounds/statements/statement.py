@@ -27,6 +27,8 @@ class Form:
         hypotheses: Hypotheses in words, on top of those that the forms share.
         left: The left side, if it is not the statement's.
         summand: If given, the right side is `right` times the sum of this over the stages t.
+        rewritten: Parts of the right side, each with an equal formula that a report shows in its place. A
+            corrected form can then be laid out like the printed one, and still be computed in a simpler way.
 
     Examples:
         >>> form = Form("2", summand="gamma^t e", conditions=["gamma <= 1"])
@@ -42,6 +44,7 @@ class Form:
     hypotheses: Sequence[str] = ()
     left: str = ""
     summand: str | None = None
+    rewritten: Mapping[sp.Expr, sp.Expr] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,9 @@ class Statement:
         kind: What is the matter with the printed form; see `Bound`.
         finding: What was found about the printed form, in a sentence.
         difference: How the corrected form differs, in a sentence.
+        caused_by: The name of the statement from which it inherits its fault. A report counts the two as
+            having one cause.
+        seen_in_text: Whether the fault is plain from the text, and leaves nothing that a run could check.
         conditions: Inequalities under which every form is stated. They are checked against values.
         hypotheses: Its other hypotheses, in words, with maths between dollar signs.
         constants: The symbols that stand for unknown constants.
@@ -94,6 +100,8 @@ class Statement:
     kind: Kind | None = None
     finding: str = ""
     difference: str = ""
+    caused_by: str = ""
+    seen_in_text: bool = False
     conditions: Sequence[str | sp.Rel] = ()
     hypotheses: Sequence[str] = ()
     constants: Sequence[str] = ()
@@ -205,7 +213,19 @@ class Statement:
             last = respelled(symbol(self.stages))
             right *= sp.Sum(respelled(expression(form.summand), t), (t, 1, last))
         conditions = (*inequalities(self.conditions), *inequalities(form.conditions))
-        return sp.Tuple(right, *(respelled(condition, j) for condition in conditions))
+        return sp.Tuple(right, *_without_implied([respelled(condition, j) for condition in conditions]))
+
+
+def _without_implied(conditions: Sequence[sp.Basic]) -> list[sp.Basic]:
+    """Each condition once, and p >= 1 not at all beside p >= 2."""
+
+    def implies(strong: sp.Basic, weak: sp.Basic) -> bool:
+        if not isinstance(strong, sp.GreaterThan | sp.LessThan) or type(strong) is not type(weak):
+            return False
+        surplus = (weak.gts - weak.lts) - (strong.gts - strong.lts)
+        return bool(surplus.is_Number and surplus > 0)
+
+    return [weak for weak in dict.fromkeys(conditions) if not any(implies(c, weak) for c in conditions)]
 
 
 def _listed(items: Sequence[str]) -> tuple[str, ...]:

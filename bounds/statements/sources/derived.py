@@ -14,6 +14,7 @@ from bounds.language.symbols import j, staged, symbol, t
 from bounds.statements.letters import C, Entry, N, T, U, d, each, eps, k, m, mu, n, p, r, s
 from bounds.statements.sources.lin2023.approximation import SMOOTH_PIECES, SPARSE_GRID
 from bounds.statements.sources.lin2023.paper import DISTANCE, LIN, REGRET, assuming
+from bounds.statements.sources.quoted import haussler_entropy
 from bounds.statements.statement import Form, Statement
 
 a_, b_, c_, e_, k_, E_, V_ = map(staged, "abcekEV")
@@ -295,12 +296,8 @@ def G_markov() -> Statement:
     )
 
 
-def _haussler(dimension: sp.Expr, size_over_radius: sp.Expr) -> sp.Expr:
-    return 1 + sp.log(dimension + 1) + dimension * sp.log(4 * sp.E * size_over_radius)
-
-
 def G_network() -> Statement:
-    total = _regret(mu ** (t / 2), lambda stage: _haussler(V_[stage], K * m))
+    total = _regret(mu ** (t / 2), lambda stage: haussler_entropy(V_[stage], K * m))
     note = f"It has Haussler's bound for each entropy. {LOOSE_G}"
     conditions = (*each(mu, m, K, at_least=1), *each(K, at_most=mu))
     return _regret_bound(
@@ -338,18 +335,6 @@ def pseudo_dimension() -> Statement:
         left=r"\mathrm{Pdim}(\mathcal{F})",
         hypotheses=[r"$\mathcal{F}$ is the ReLU networks of one fixed structure."],
         derived=Form(count, note, each(L, W, R, at_least=1)),
-    )
-
-
-def haussler() -> Statement:
-    note = "Haussler's textbook packing bound, rescaled to functions of size $B$. It is not reproved here."
-    return _derived(
-        "Haussler's bound on covering numbers",
-        "log covering number",
-        left=r"\log \mathcal{N}_1(\varepsilon, \mathcal{F})",
-        hypotheses=[r"$\mathcal{F}$ has pseudo-dimension at most $V$, and is bounded by $B$."],
-        derived=Form(_haussler(symbol("V"), B / eps), note, each(eps, at_most=B)),
-        notation=MEANINGS | {"eps": "the radius of the cover"},
     )
 
 
@@ -400,7 +385,7 @@ STATEMENTS: dict[str, Entry] = {
     entry.__name__: entry
     for entry in (
         *(R1, R2, R3, R4, propagation, H, H_regret, S, S_regret),
-        *(G, G_error, G_markov, G_network, pseudo_dimension, haussler),
+        *(G, G_error, G_markov, G_network, pseudo_dimension),
         *(theorem3_sharp, corollary3_sharp),
     )
 }

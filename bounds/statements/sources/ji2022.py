@@ -16,6 +16,8 @@ JI = Source(
     authors="Xiang Ji, Minshuo Chen, Mengdi Wang and Tuo Zhao",
     reference="arXiv 2206.02887",
     sample_size="K",
+    caveat="We hold only the slides, which leave out proofs and some hypotheses by their nature. A slip may "
+    "be our copy's.",
     notation={
         "C": UNKNOWN,
         "H": "the horizon",
@@ -43,16 +45,16 @@ def fqe() -> Statement:
             "The networks have the sizes of the main theorem.",
         ],
         kind="reading",
-        finding="The bound presumes the usual conventions, which slides need not state; we found nothing "
-        "against it.",
-        difference="The formula is the same, with rewards in $[0, 1]$ and fresh data at each step spelt out.",
+        finding="The bound stands under the usual convention of rewards in $[0, 1]$, which the slides leave "
+        "unsaid. It does need that convention.",
+        difference="Our form is the same formula. It states that convention, and that each step has fresh data.",
         constants=["C"],
         stages="H",
         printed=Form(error, "The slides state no bound on the rewards.", each(K, at_least=1)),
         corrected=Form(
             error,
-            "$C$ depends on the Besov norm, and so on $H$. Not proved here, and the power of the logarithm "
-            "is unchecked.",
+            "The slides do not say what $C$ depends on. We let it depend on the Besov norm, which can grow "
+            "with $H$. Not proved here, and the power of the logarithm is unchecked.",
             each(K, at_least=2),
             hypotheses=["The rewards lie in $[0, 1]$.", "Each step has fresh data."],
         ),
@@ -63,7 +65,7 @@ def fqe() -> Statement:
 def kappa() -> Statement:
     ratio, chi2 = staged("ratio"), staged("chi2")
     return Statement(
-        "The mismatch in bound (1)",
+        "The mismatch in the main theorem",
         "mismatch kappa",
         source=JI,
         label="definition of the mismatch",
@@ -73,7 +75,8 @@ def kappa() -> Statement:
         kind="misprint",
         finding="The supremum stands over the numerator only, which leaves $f$ unbound in the denominator, "
         "so there is nothing to compute.",
-        difference=r"The supremum covers the whole ratio, which makes it $1 + \chi^2$.",
+        difference=r"In our form the supremum covers the whole ratio, which makes it $1 + \chi^2$.",
+        seen_in_text=True,
         stages="H",
         printed=Form(
             sp.Sum(sp.sqrt(ratio[h]), (h, 1, H)) / H,
@@ -111,7 +114,7 @@ def _cnn(
         left=letter,
         relation="<=" if constants else "=",
         big_o=bool(constants),
-        hypotheses=["This is one of the sizes of the networks for which bound (1) is stated."],
+        hypotheses=["This is one of the sizes of the networks for which the main theorem is stated."],
         constants=constants,
         stages=stages,
         printed=Form(size, note),

@@ -1,10 +1,10 @@
-"""The known rates that Lin et al. and Ji et al. compare with."""
+"""Known results: the rates that Lin et al. and Ji et al. compare with, and a bound that our proofs use."""
 
 import sympy as sp
 
 from bounds.bound import Source
 from bounds.language.symbols import symbol
-from bounds.statements.letters import C, Entry, d, each, m, r
+from bounds.statements.letters import C, Entry, d, each, eps, m, r
 from bounds.statements.sources.ji2022 import JI
 from bounds.statements.sources.lin2023.paper import LIN, REGRET
 from bounds.statements.statement import Form, Statement
@@ -57,4 +57,27 @@ def ope_lower() -> Statement:
     )
 
 
-STATEMENTS: dict[str, Entry] = {entry.__name__: entry for entry in (murphy, stone, ope_lower)}
+def haussler_entropy(dimension: sp.Expr, size_over_radius: sp.Expr) -> sp.Expr:
+    """Haussler's bound on the log covering number of a class of this pseudo-dimension."""
+    return 1 + sp.log(dimension + 1) + dimension * sp.log(4 * sp.E * size_over_radius)
+
+
+def haussler() -> Statement:
+    B = symbol("B")
+    note = "Haussler's textbook packing bound, rescaled to functions of size $B$. It is not reproved here."
+    return Statement(
+        "Haussler's bound on covering numbers",
+        "log covering number",
+        source=Source("A textbook result"),
+        left=r"\log \mathcal{N}_1(\varepsilon, \mathcal{F})",
+        hypotheses=[r"$\mathcal{F}$ has pseudo-dimension at most $V$, and is bounded by $B$."],
+        derived=Form(haussler_entropy(symbol("V"), B / eps), note, each(eps, at_most=B)),
+        notation={
+            "V": "the pseudo-dimension of the class",
+            "B": "the largest size of a function in the class",
+            "eps": "the radius of the cover",
+        },
+    )
+
+
+STATEMENTS: dict[str, Entry] = {entry.__name__: entry for entry in (murphy, stone, ope_lower, haussler)}

@@ -25,7 +25,7 @@ def eq14() -> Statement:
         hypotheses=["The class is a linear model or a shallow net with $k$ parameters, bounded by $M$."],
         kind="edge",
         finding=r"The bound tends to 0 as the radius $\varepsilon$ nears $M$, where the paper never uses it.",
-        difference=r"The logarithm gains $4e$, and $\varepsilon$ is at most $M$.",
+        difference=r"Our form has a factor $4e$ inside the logarithm, and takes $\varepsilon \le M$.",
         constants=["C"],
         printed=Form(
             C * k * sp.log(M / eps), r"It tends to 0 as $\varepsilon$ nears $M$, and is negative beyond."
@@ -70,8 +70,8 @@ def lemma1() -> Statement:
         kind="edge",
         finding=r"The bound vanishes at width 1 and as the radius $\varepsilon$ nears $M$, where the paper "
         "never uses it.",
-        difference=r"The logarithms gain $2L$ and $4e$, so that neither vanishes, and $\varepsilon$ is at "
-        "most $M$.",
+        difference="Our form has the factors $2L$ and $4e$ inside the logarithms, so that neither vanishes, "
+        r"and takes $\varepsilon \le M$.",
         constants=["C"],
         printed=Form(
             C * L * n * sp.log(Dmax) * sp.log(M / eps), r"It is 0 at width 1 and at $\varepsilon = M$."
@@ -155,7 +155,7 @@ def theorem3_constant() -> Statement:
         kind="reading",
         finding="The theorem holds as printed. We asked more of it: whether the smoothness of the pieces "
         "alone sets its constant.",
-        difference="One constant for the whole class also grows with the size $B$ of the pieces.",
+        difference="In our form, one constant for the whole class also grows with the size $B$ of the pieces.",
         constants=["C"],
         printed=Form(
             C * c0,

@@ -43,15 +43,22 @@ CORRECTED_PIECES = (
 DEEP = "The classes are the networks of Theorem 3, bounded by $2U$, with $n_t$ parameters for each cell."
 ALIKE = "All stages have the same dimensions and the same grid."
 STAGE_WEIGHTS = r"\sum_{t=1}^{T} \sum_{j=t}^{T} (3\mu)^{j-t}"
-MARKOV = {"d": "the dimension of a state (as printed, of a state and an action together)"}
-HISTORY = {"d": "the dimension of the states that matter at each stage (as printed, with the actions)"}
+STATE_AXES = {"d": "the dimension of the states that matter at a stage (as printed, with the actions)"}
 DISTANCES = r"$a_j^2 = \min_h \mathrm{E}[(h - Q_j^*)^2]$, over the class of stage $j$."
 COVERS = r"$e^{E_j}$ and $e^{F_j}$ are the covering numbers of stages $j$ and $j + 1$, at radius $C'\beta_j$."
+SQUARED = r"Our form has $(1 - 3\mu)^2$ in the last denominator"
+PER_ACTION = "counts only the axes of the states in $d$, and lets $C$ grow as the root of the number of actions"
 FROM_G = "Proved here, from our oracle inequality with entropies."
 
 
-def _printed_horizon_sum() -> sp.Expr:
-    return T / (1 - 3 * mu) - 3 * mu * (1 - (3 * mu) ** T) / (1 - 3 * mu)
+def _horizon_sum(power: int) -> sp.Expr:
+    """The last factor of eq. (29), laid out as printed, so that its two forms differ in this power alone."""
+    return T / (1 - 3 * mu) - 3 * mu * (1 - (3 * mu) ** T) / (1 - 3 * mu) ** power
+
+
+# This is how the sums of Theorems 4 and 5 close, so that it cancels when a corollary is compared with them.
+HORIZON_SUM = geometric_double_sum(3 * mu, T)
+AS_IN_EQ29 = {HORIZON_SUM: _horizon_sum(2)}
 
 
 def theorem1() -> Statement:
@@ -69,8 +76,8 @@ def theorem1() -> Statement:
         kind="error",
         finding=r"The constant is said to depend on $U$ only, but must grow as $\sqrt{\mu}$ when some "
         "actions are rarely tried.",
-        difference=r"The bound gains a factor $\sqrt{\mu}$ and assumes $|Q^*| \le 2U$; its rate in $m$ is "
-        "unchanged.",
+        difference=r"Our form has a further factor $\sqrt{\mu}$, and assumes $|Q^*| \le 2U$. The rate in $m$ "
+        "is unchanged.",
         constants=["C", "Cprime"],
         stages="T",
         printed=Form(C * total, hypotheses=["$C$ and $C'$ depend on $U$ only."]),
@@ -122,9 +129,10 @@ def corollary1() -> Statement:
             DISTANCES,
         ),
         kind="error",
-        finding=r"As in Theorem 1 the constant must grow as $\sqrt{\mu}$, and one index is misprinted.",
-        difference=r"The bound gains a factor $\sqrt{\mu}$, and the bracket has $j$ for $t$; the rate in $m$ "
-        "is unchanged.",
+        finding=r"As in Theorem 1, the constant must grow as $\sqrt{\mu}$.",
+        difference=r"Our form has a further factor $\sqrt{\mu}$, has $j$ for $t$ in the bracket, and assumes "
+        r"$|Q^*| \le 2U$. The rate in $m$ is unchanged.",
+        caused_by="theorem1",
         constants=["C"],
         stages="T",
         printed=Form(
@@ -163,8 +171,8 @@ def theorem4() -> Statement:
         hypotheses=(*assuming(1, 2, 6), FITTED),
         kind="edge",
         finding="The bound is 0 for a single trajectory, at $m = 1$; its rate in $m$ stands.",
-        difference=r"We write $\log 2m$ and $\log 2N$; only our reading of Assumption 5 adds the factor "
-        r"$\sqrt{\mu}$ and puts $N_j$ for $N_t$.",
+        difference=r"Our form has $\log 2m$ and $\log 2N$. Only our reading adds a factor $\sqrt{\mu}$, "
+        f"puts $N_j$ for $N_t$, {PER_ACTION}.",
         constants=["C"],
         stages="T",
         printed=Form(
@@ -182,7 +190,7 @@ def theorem4() -> Statement:
             hypotheses=CORRECTED_STEPS,
         ),
         conditions=(*SAMPLED, *each(N_[j], at_least=1)),
-        notation=HISTORY,
+        notation=STATE_AXES,
         other_symbols=("U", "s"),
     )
 
@@ -225,23 +233,23 @@ def corollary2() -> Statement:
         hypotheses=(*assuming(1, 2, 3, 6), FITTED, ALIKE),
         kind="misprint",
         finding="A square is missing from the last factor, which makes the bound negative.",
-        difference="The last denominator gains a square, and the changes to Theorem 4 carry over; the rate "
-        "in $m$ is unchanged.",
+        difference=f"{SQUARED}, and takes over our changes to Theorem 4. The rate in $m$ is unchanged.",
         constants=["C"],
         stages="T",
         printed=Form(
-            C * J * sp.sqrt(N**d * sp.log(N) * sp.log(m) / m) * _printed_horizon_sum(),
+            C * J * sp.sqrt(N**d * sp.log(N) * sp.log(m) / m) * _horizon_sum(1),
             r"The last factor lacks a square, and is negative for every $\mu \ge 1$.",
             hypotheses=PRINTED_STEPS,
         ),
         corrected=Form(
-            C * J * sp.sqrt(mu * N**d * sp.log(2 * N) * sp.log(2 * m) / m) * geometric_double_sum(3 * mu, T),
+            C * J * sp.sqrt(mu * N**d * sp.log(2 * N) * sp.log(2 * m) / m) * HORIZON_SUM,
             "It follows from the corrected Theorem 4.",
             each(p, at_least=2),
+            rewritten=AS_IN_EQ29,
             hypotheses=CORRECTED_STEPS,
         ),
         conditions=(*SAMPLED, *each(N, at_least=1)),
-        notation=MARKOV,
+        notation=STATE_AXES,
         other_symbols=("U", "s"),
     )
 
@@ -257,10 +265,10 @@ def horizon_sum() -> Statement:
         relation="=",
         kind="misprint",
         finding="The closed form of the sum lacks a square, which makes it negative.",
-        difference="The last denominator gains a square.",
+        difference=f"{SQUARED}.",
         stages="T",
-        printed=Form(_printed_horizon_sum(), "The second denominator lacks a square."),
-        corrected=Form(geometric_double_sum(3 * mu, T), "Proved here, by summing the geometric series."),
+        printed=Form(_horizon_sum(1), "The second denominator lacks a square."),
+        corrected=Form(HORIZON_SUM, "Proved here, by summing the geometric series.", rewritten=AS_IN_EQ29),
         conditions=each(mu, at_least=1),
     )
 
@@ -303,8 +311,10 @@ def theorem5() -> Statement:
         hypotheses=(*assuming(1, 2, 7), FITTED, DEEP),
         kind="error",
         finding="Its networks are bounded by $2U$, so where $Q^*$ is larger the regret need not fall to 0.",
-        difference=r"It assumes $|Q^*| \le 2U$ and $n_t \ge 1$, its constant depends on $c_0$, and our "
-        r"reading adds a factor $\sqrt{\mu}$; the rate in $m$ is no slower.",
+        difference=r"Our form assumes $|Q^*| \le 2U$ and $n_t \ge 1$, and lets $C$ depend on the Hölder "
+        rf"constant $c_0$. Only our reading adds a factor $\sqrt{{\mu}}$, {PER_ACTION}. The rate in $m$ is "
+        "no slower.",
+        caused_by="q_bound",
         constants=["C"],
         stages="T",
         printed=Form(
@@ -319,7 +329,7 @@ def theorem5() -> Statement:
             hypotheses=CORRECTED_PIECES,
         ),
         conditions=(*SAMPLED, *each(p, N_[j], at_least=1), *each(s_[j], at_most=N_[j] ** d_[j])),
-        notation=HISTORY,
+        notation=STATE_AXES,
         other_symbols=["U"],
     )
 
@@ -336,10 +346,10 @@ def _size(label: str, balanced: sp.Expr) -> Statement:
         hypotheses=["Each cell's piece is fitted by a network of Theorem 3 with $n$ parameters."],
         kind="edge",
         finding="For small samples the size of the network comes out below 1.",
-        difference="The size is rounded up to a whole number, at least 1.",
+        difference="Our form rounds the size up to a whole number, at least 1.",
         printed=Form(balanced, "It balances bias and variance, but is below 1 for small samples."),
         corrected=Form(larger(1, sp.ceiling(balanced)), "Rounded up to a whole number, at least 1."),
-        notation=HISTORY | {"dnext": "the dimension at the next stage (0 at the last)"},
+        notation=STATE_AXES | {"dnext": "the dimension at the next stage (0 at the last)"},
     )
 
 
@@ -363,23 +373,24 @@ def corollary3() -> Statement:
         hypotheses=(*assuming(1, 2, 3, 7), FITTED, DEEP, ALIKE, "The norm has $p = 2$."),
         kind="misprint",
         finding="As in Corollary 2, the last factor lacks a square, which makes the bound negative.",
-        difference="The last denominator gains a square, a stray sum goes, $J$ returns, and the changes to "
-        "Theorem 5 carry over; the rate in $m$ is no slower.",
+        difference=f"{SQUARED}. Like Theorem 5, it has the factor $J$ and no further sum over $t$. It takes "
+        "over our changes to that theorem, and the rate in $m$ is no slower.",
         constants=["C"],
         stages="T",
         printed=Form(
-            C * rate * T * _printed_horizon_sum(),
+            C * rate * T * _horizon_sum(1),
             "The factor $T$ is the printed sum over $t$. The last factor is negative, as in Corollary 2.",
             hypotheses=(*assuming(4, 5), WITH_ACTIONS, "$C$ is free of $N$, $s$, $m$ and $T$."),
         ),
         corrected=Form(
-            C * J * sp.sqrt(mu) * rate * geometric_double_sum(3 * mu, T),
+            C * J * sp.sqrt(mu) * rate * HORIZON_SUM,
             "For samples so large that $n$ is at least 1. It follows from the corrected Theorem 5.",
             (*each(m, at_least=2), *each(m * s**2, at_least=N ** (2 * d))),
+            rewritten=AS_IN_EQ29,
             hypotheses=CORRECTED_PIECES,
         ),
         conditions=(*SAMPLED, *each(N, at_least=1), *each(s, at_most=N**d)),
-        notation=MARKOV,
+        notation=STATE_AXES,
         other_symbols=["U"],
     )
 

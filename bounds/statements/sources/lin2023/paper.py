@@ -9,6 +9,8 @@ LIN = Source(
     authors="Shao-Bo Lin, Tao Li, Shaojie Tang, Yao Wang and Ding-Xuan Zhou",
     reference="arXiv 2310.17915",
     sample_size="m",
+    caveat="We hold the main text, but not the supplement with its proofs. A slip may be our copy's, and "
+    "the supplement may settle a reading.",
     notation={
         "C": UNKNOWN,
         "Cprime": UNKNOWN,

@@ -18,7 +18,7 @@ def q_bound() -> Statement:
         hypotheses=assuming(2),
         kind="error",
         finding="From three stages on, $Q^*$ can exceed $2U$: a reward of $U$ at every stage is worth $TU$.",
-        difference="The bound is $U$ for each of the $T - t + 1$ rewards that remain.",
+        difference="Our form allows $U$ for each of the $T - t + 1$ rewards that remain.",
         stages="T",
         printed=Form(2 * U, r"It holds for $T \le 2$."),
         corrected=Form((T - t + 1) * U, "Proved here: $T - t + 1$ rewards remain."),
@@ -64,7 +64,7 @@ def assumption5() -> Statement:
         ],
         kind="error",
         finding="Uniform data are said to meet the assumption for all $p \\ge 2$, but do so only at $p = 2$.",
-        difference="The two norms change places, which makes the remark true.",
+        difference="In our form the two norms change places, which makes the remark true.",
         printed=Form(J, "It bounds the Lebesgue $L^p$ norm by the data's $L^2$ norm.", each(p, at_least=1)),
         corrected=Form(
             J,
@@ -112,7 +112,7 @@ def inherited_sparsity() -> Statement:
         kind="reading",
         finding="Whether $Q^*$ inherits sparsity from the rewards depends on the transitions; the paper says "
         "this only as motivation, and no theorem rests on it.",
-        difference="Sparsity is assumed of $Q^*$ itself, as the paper's theorems do.",
+        difference="We assume sparsity of $Q^*$ itself, as the paper's theorems do.",
         printed=Form(s, "This is motivating prose.", hypotheses=[OUR_FORMULA]),
         corrected=Form(N**d, "Transitions can spread $Q^*$ to every cell."),
         notation={"s": "the number of cells with a reward"},
