@@ -82,7 +82,7 @@ class Table:
         for row in self.rows:
             grid.add_row(*map(_one_line, row))
         page = io.StringIO()
-        width = width or shutil.get_terminal_size((160, 24)).columns
+        width = width or terminal_width()
         screen = console.Console(
             file=page, width=width, color_system=None, markup=False, emoji=False, force_jupyter=False
         )
@@ -154,6 +154,11 @@ class Table:
 
     def _repr_html_(self) -> str:
         return self.html()
+
+
+def terminal_width() -> int:
+    """In columns. Output that goes to no terminal is set wide."""
+    return shutil.get_terminal_size((160, 24)).columns
 
 
 def _one_line(cell: Cell) -> str:

@@ -18,6 +18,8 @@ WIDE = 12
 OPENING = {"{", "(", "[", r"\left", r"\begin"}
 CLOSING = {"}", ")", "]", r"\right", r"\end"}
 BREAK_BEFORE = {"+", "=", r"\le", r"\leq", r"\ge", r"\geq", r"\lesssim", r"\sum", r"\log", r"\sqrt"}
+BARE_SUM = re.compile(r"\\sum(\s*[_^]\S)*\s*$")
+"""A sum with its limits and no term yet, once braces are emptied. A line may not end there."""
 PUNCTUATION = ".,;:)"
 
 
@@ -48,11 +50,13 @@ def _pieces(latex: str) -> list[str]:
     """A long formula, cut before each sign that stands outside all brackets. A short one stays whole."""
     if len(latex) < LONG:
         return [latex]
-    cuts, depth = [0], 0
+    cuts, depth, outside = [0], 0, ""
     for token in re.finditer(r"\\[A-Za-z]+|\\.|.", latex):
-        depth += (token[0] in OPENING) - (token[0] in CLOSING)
-        if depth == 0 and token[0] in BREAK_BEFORE and token.start() - cuts[-1] >= LONG // 4:
+        may_break = depth == 0 and token[0] in BREAK_BEFORE and not BARE_SUM.search(outside)
+        if may_break and token.start() - cuts[-1] >= LONG // 4:
             cuts.append(token.start())
+        outside += token[0] if depth == 0 else ""
+        depth += (token[0] in OPENING) - (token[0] in CLOSING)
     return [latex[start:end] for start, end in zip(cuts, [*cuts[1:], len(latex)], strict=True)]
 
 
@@ -88,7 +92,9 @@ def cell_html(cell: Cell) -> Markup:
     """A cell for a page. Text stays text, unless its author marked it as LaTeX."""
     if isinstance(cell, Latex):
         return prose_html(cell)
-    return maths_html(cell.latex) if isinstance(cell, Formula) else escape(cell_text(cell))
+    if isinstance(cell, Formula):
+        return maths_html(cell.latex)
+    return escape(cell if isinstance(cell, str) else cell_text(cell).replace("inf", "∞"))
 
 
 def prose_html(prose: str) -> Markup:

@@ -33,6 +33,11 @@ class Provenance:
     seeds: Sequence[int]
     versions: Mapping[str, str]
 
+    @property
+    def place(self) -> str:
+        """A `folder` that is relative to the page, in words. Empty if only its path can say where it is."""
+        return {".": "this report's folder", "..": "the folder that holds this report's folder"}.get(self.folder, "")
+
 
 def provenance(study: Study, run: Run) -> Provenance:
     """That of a study which is about to run, and so has no trial seeds yet."""

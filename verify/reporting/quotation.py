@@ -1,7 +1,7 @@
 """A statement as a report quotes it: whole, in each of its forms, as plain data."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Self
 
 import sympy as sp
@@ -9,19 +9,21 @@ import sympy as sp
 import bounds
 from bounds.language import printing
 from bounds.language.symbols import symbol
+from bounds.statements.catalogue import declaration
 from bounds.statements.statement import OUR_FORMULA
 from bounds.values.formula import Value
 
 
 @dataclass(frozen=True)
 class Paper:
-    """Where statements come from. `sample_size` is its symbol for that, if it has declared one."""
+    """Where statements come from. The attributes are those of `bounds.Source`."""
 
     short: str = "Typed formulas"
     title: str = ""
     authors: str = ""
     reference: str = ""
     sample_size: str = ""
+    caveat: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class QuotedForm:
 
 @dataclass(frozen=True)
 class Quotation:
-    """One entry of the catalogue, or a typed formula. The attributes are those of `bounds.Bound`.
+    """One entry of the catalogue, or a typed formula. The attributes are those of `bounds.Statement`.
 
     Attributes:
         notation: The LaTeX and the meaning of each symbol.
@@ -57,16 +59,19 @@ class Quotation:
     notation: Sequence[tuple[str, str]]
     place: int = field(compare=False)
     keeps_rate: bool = False
+    detail: str = field(default="", compare=False)
+    caused_by: str = field(default="", compare=False)
+    seen_in_text: bool = field(default=False, compare=False)
 
     @classmethod
-    def from_dict(cls, fields: dict[str, Any]) -> Self:
+    def from_dict(cls, stored: dict[str, Any]) -> Self:
         """The inverse of `dataclasses.asdict`."""
         nested: dict[str, Any] = {
-            "paper": Paper(**fields["paper"]),
-            "forms": tuple(QuotedForm(**_tuples(form)) for form in fields["forms"]),
-            "notation": tuple(map(tuple, fields["notation"])),
+            "paper": Paper(**stored["paper"]),
+            "forms": tuple(QuotedForm(**_tuples(form)) for form in stored["forms"]),
+            "notation": tuple(map(tuple, stored["notation"])),
         }
-        return cls(**(fields | nested))
+        return cls(**(stored | nested))
 
     def label(self, form: str) -> str:
         """The heading of one of its forms. A form that only follows our reading corrects nothing."""
@@ -74,7 +79,7 @@ class Quotation:
             return "Our form" if self.kind == "reading" else "Corrected"
         if OUR_FORMULA in self.forms[0].hypotheses:
             return "The text, put as a formula"
-        return {"printed": "As printed", "derived": "Derived here", "typed": "As typed"}[form]
+        return {"printed": "As printed", "derived": "As we state it", "typed": "As typed"}[form]
 
 
 def quote(bound: bounds.Bound) -> Quotation:
@@ -84,7 +89,8 @@ def quote(bound: bounds.Bound) -> Quotation:
     source = bound.paper
     paper = Paper()
     if source is not None:
-        paper = Paper(source.short, source.title, source.authors, source.reference, source.sample_size)
+        paper = Paper(**{item.name: getattr(source, item.name) for item in fields(Paper)})
+    declared = declaration(bound)
     used = {name for form in forms for name in form.free}
     meanings = {name: meaning for form in forms for name, meaning in form.notation.items() if name in used}
     return Quotation(
@@ -100,6 +106,9 @@ def quote(bound: bounds.Bound) -> Quotation:
         notation=tuple((symbol_latex(name), meanings[name]) for name in sorted(meanings, key=str.lower)),
         place=listed.index(bound.name) if source and bound.name in listed else len(listed),
         keeps_rate=bool(paper.sample_size) and _have_one_rate(forms, paper.sample_size),
+        detail=declared.detail if declared else "",
+        caused_by=declared.caused_by if declared else "",
+        seen_in_text=declared.seen_in_text if declared else False,
     )
 
 
@@ -121,13 +130,7 @@ def symbol_latex(name: str) -> str:
 
 
 def _forms_of(bound: bounds.Bound) -> list[bounds.Bound]:
-    try:
-        listed = list(bounds.forms(bound.name).values())
-    except ValueError:
-        listed = []
-    # A typed formula may share its name with an entry of the catalogue.
-    is_listed = bool(listed) and listed[0].paper == bound.paper
-    return listed if is_listed else [bound.before_values or bound]
+    return list(bounds.forms(bound.name).values()) if declaration(bound) else [bound.before_values or bound]
 
 
 def _have_one_rate(forms: Sequence[bounds.Bound], size_name: str) -> bool:
@@ -148,6 +151,9 @@ def _have_one_rate(forms: Sequence[bounds.Bound], size_name: str) -> bool:
 
 def _quoted_form(form: bounds.Bound) -> QuotedForm:
     conditions = tuple(map(printing.latex, form.conditions))
+    stated = getattr(declaration(form), form.form, None)
+    if isinstance(stated, bounds.Form) and stated.rewritten:
+        form = replace(form, expr=form.expr.xreplace(stated.rewritten))
     return QuotedForm(form.form, form.inequality(), tuple(form.hypotheses), conditions, form.note)
 
 
@@ -157,5 +163,5 @@ def _value_latex(value: Value) -> str:
     return printing.latex(value)
 
 
-def _tuples(fields: dict[str, Any]) -> dict[str, Any]:
-    return {key: tuple(value) if isinstance(value, list) else value for key, value in fields.items()}
+def _tuples(stored: dict[str, Any]) -> dict[str, Any]:
+    return {key: tuple(value) if isinstance(value, list) else value for key, value in stored.items()}

@@ -1,5 +1,6 @@
 """What a report keeps of one study: plain data, from which its page is set again on a later run."""
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
@@ -7,7 +8,7 @@ from typing import Any, Self
 from verify.judging.verdict import Verdict, Word, share_budget
 from verify.output.cells import number_text
 from verify.reporting.provenance import Provenance
-from verify.reporting.quotation import Quotation
+from verify.reporting.quotation import Quotation, symbol_latex
 
 
 @dataclass(frozen=True)
@@ -50,21 +51,29 @@ class Power:
     tested: bool
     caught_at: float | None
     slack: float | None
+    moved_with: Sequence[str] = ()
+
+    @property
+    def phrase(self) -> str:
+        """The symbol in prose, with those that it could not be told from."""
+        others = listed(f"${symbol_latex(name)}$" for name in self.moved_with)
+        return f"${self.latex}$ (only combined with {others})" if others else f"${self.latex}$"
 
 
-def sharper_by(powers: Sequence[Power], alike: float = 0) -> str:
-    """The least sharpening that was caught for each symbol, as "sharper by 0.1 in $m$ or $n$".
+def sharpest(powers: Iterable[Power]) -> list[Power]:
+    """The best test of each symbol: one in which it moved alone if there is one, and then the finest."""
+    best: dict[str, Power] = {}
+    for power in sorted(powers, key=lambda power: (bool(power.moved_with), power.caught_at or math.inf)):
+        best.setdefault(power.symbol, power)
+    return [best[symbol] for symbol in sorted(best, key=str.lower)]
 
-    To keep the phrase short, all amounts up to `alike` are given as the largest of them.
-    """
-    least: dict[str, float] = {}
-    for power in powers:
-        if power.caught_at is not None:
-            least[power.latex] = min(power.caught_at, least.get(power.latex, power.caught_at))
-    floor = max((amount for amount in least.values() if amount <= alike), default=0)
+
+def sharper_by(powers: Sequence[Power]) -> str:
+    """The least sharpening that was caught for each symbol, as "sharper by 0.1 in $m$ or $n$"."""
     symbols: dict[float, list[str]] = {}
-    for latex, amount in least.items():
-        symbols.setdefault(max(amount, floor), []).append(f"${latex}$")
+    for power in sharpest(powers):
+        if power.caught_at is not None:
+            symbols.setdefault(power.caught_at, []).append(power.phrase)
     phrases = [f"by {amount:g} in {listed(symbols[amount], 'or')}" for amount in sorted(symbols)]
     return f"sharper {', or '.join(phrases)}"
 
@@ -77,7 +86,7 @@ def listed(items: Iterable[str], joint: str = "and") -> str:
 
 @dataclass(frozen=True)
 class Check(Judgement):
-    """The verdict on one form of one statement.
+    """The verdict on one form of one statement. The last five attributes are those of `verify.Claim`.
 
     Attributes:
         superseded: Whether that is a printed form which has a corrected one.
@@ -91,6 +100,11 @@ class Check(Judgement):
     kind: str | None
     as_judged: str
     powers: Sequence[Power]
+    case: str = ""
+    finding: str = ""
+    learner: str = ""
+    proviso: str = ""
+    supporting: bool = False
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> Self:
@@ -117,6 +131,30 @@ class Check(Judgement):
         return self.kind if self.kind and self.is_finding else self.word
 
     @property
+    def is_reading(self) -> bool:
+        """Whether what it refutes is only our own reading of a printed form."""
+        return self.outcome == "reading"
+
+    @property
+    def counts(self) -> bool:
+        """Whether it is counted among its statement's checks. Nothing that did not hold is left out."""
+        return not self.supporting or self.word != "holds"
+
+    @property
+    def form_in_words(self) -> str:
+        """The form that was judged. A reading is not what is printed, and our form corrects nothing in it."""
+        if self.is_reading:
+            return "our reading"
+        return "ours" if (self.form, self.statement.kind) == ("corrected", "reading") else self.form
+
+    @property
+    def verdict_in_words(self) -> str:
+        """The verdict with its kind. A reading leaves the printed form standing, and is no violation."""
+        if self.is_reading:
+            return "reading: stands as printed"
+        return f"{self.word}: {self.kind}" if self.is_finding else self.word
+
+    @property
     def worth(self) -> str:
         """What a `holds` is worth: which sharper powers were refuted, and how slack the bound was."""
         if self.word != "holds":
@@ -130,11 +168,16 @@ class Check(Judgement):
             sentences.append(f"{start} refute a power that is {sharper_by(tested)}.")
         if loose := [f"${p.latex}$" for p in self.powers if p.caught_at is not None and not p.tested]:
             sentences.append(f"The bound is too slack here to test its dependence on {listed(loose)}.")
+        if self.powers and not (tested or loose or self.supporting):
+            sentences.append("This check tests no power.")
         return " ".join(sentences)
 
     def to_dict(self) -> dict[str, object]:
         """Its part of what `--json` prints."""
-        powers = {power.symbol: {"caught_at": power.caught_at, "slack": power.slack} for power in self.powers}
+        powers = {
+            power.symbol: {"caught_at": power.caught_at, "slack": power.slack, "moved_with": power.moved_with}
+            for power in self.powers
+        }
         return {
             "statement": self.statement.name,
             "form": self.form,
@@ -142,6 +185,7 @@ class Check(Judgement):
             "kind": self.kind if self.word == "violated" else None,
             "tested": self.tested,
             "powers": powers,
+            "supporting": self.supporting,
         }
 
 

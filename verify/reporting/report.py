@@ -2,16 +2,18 @@
 
 import json
 import os
+import textwrap
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 from _qdepth_base.files import StrPath
+from verify.judging.mutation import TESTED_WITHIN
 from verify.judging.verdict import REPORT_BUDGET
 from verify.output.cells import plain
 from verify.output.pages import render
-from verify.output.table import Table
+from verify.output.table import Table, terminal_width
 from verify.output.terminal_maths import terminal_text
 from verify.reporting import folder as folders
 from verify.reporting.overview import overview
@@ -59,7 +61,9 @@ class Report:
     def table(self) -> Table:
         """A row for each verdict."""
         rows = [
-            [s.name, c.bound.name, c.bound.form, terminal_text(c.about), c.verdict] for s, c in self.claims
+            [record.name, c.statement.name, c.form_in_words, terminal_text(c.about), c.verdict_in_words]
+            for record in self._records()
+            for c in record.claims
         ]
         return Table("verdicts", ["study", "statement", "form", "what was judged", "verdict"], rows)
 
@@ -71,7 +75,8 @@ class Report:
             rows = [[terminal_text(e.name), e.outcome, terminal_text(e.sentence)] for e in chapter.entries]
             heading = f"{paper.short}: {paper.title}" if paper.title else paper.short
             table = Table("statements", ["statement", "outcome", "what we found"], rows)
-            blocks += [f"{terminal_text(heading)}\n{terminal_text(chapter.summary)}", table.text()]
+            opening = map(_wrapped, filter(None, [heading, chapter.summary, paper.caveat]))
+            blocks += ["\n".join(opening), table.text(), _wrapped(chapter.key)]
         return "\n\n".join(filter(None, [*blocks, gathered.controls])) or gathered.summary
 
     def summary(self) -> str:
@@ -163,6 +168,11 @@ def run_studies(studies: Sequence[Study], run: Run | None = None) -> Report:
     return Report(examine_all(studies, run), run)
 
 
+def _wrapped(prose: str) -> str:
+    """A paragraph for a terminal, as wide as the tables beside it."""
+    return textwrap.fill(terminal_text(prose), terminal_width(), break_on_hyphens=False)
+
+
 def _merged(earlier: Sequence[Record], fresh: Sequence[Record]) -> list[Record]:
     """A study that is run again keeps its place, unless all are: then they take the new order."""
     if {record.name for record in earlier} <= {record.name for record in fresh}:
@@ -177,9 +187,8 @@ def _seen_from(folder: Path, record: Record) -> Record:
 
 def _page(records: Sequence[Record], linked: Collection[str]) -> str:
     anchors = {record.name: f"study-{number}" for number, record in enumerate(records, start=1)}
-    return render(
-        "report.html", overview=overview(records), anchors=anchors, linked=linked, budget=REPORT_BUDGET
-    )
+    limits = {"budget": REPORT_BUDGET, "tested_within": TESTED_WITHIN}
+    return render("report.html", overview=overview(records), anchors=anchors, linked=linked, **limits)
 
 
 def _to_dict(records: Sequence[Record]) -> dict[str, Any]:

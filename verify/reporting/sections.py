@@ -111,6 +111,11 @@ def _check(claim: Claim, verdict: Verdict) -> Check:
         kind=claim.kind,
         as_judged="" if bound.empirical else as_judged(bound),
         powers=[] if bound.empirical else _powers(bound, verdict),
+        case=claim.case,
+        finding=claim.finding,
+        learner=claim.learner,
+        proviso=claim.proviso,
+        supporting=claim.supporting,
     )
 
 
@@ -120,7 +125,8 @@ def _powers(bound: Bound, verdict: Verdict) -> list[Power]:
     for name, found in sharpen(bound, verdict).items():
         counts = not _moves_only_the_level(name, bound, verdict)
         caught_at = found.caught_at if counts else None
-        powers.append(Power(name, symbol_latex(name), found.tested and counts, caught_at, found.slack))
+        tested = found.tested and counts
+        powers.append(Power(name, symbol_latex(name), tested, caught_at, found.slack, found.moved_with))
     return powers
 
 

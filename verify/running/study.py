@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeVar, get_args
 
@@ -81,6 +81,12 @@ class Claim:
             `misprint` is a slip of the pen, and an `edge` lies at the rim of the statement's range. A
             `reading` rests on our reading or construction, and leaves the printed statement standing.
             By default a claim on a printed form has the kind of its statement, and any other has none.
+        case: The case that was judged, in enough detail for a reader to check it by hand.
+        finding: What a violation shows, in a sentence, if that is not the statement's own finding.
+        learner: The kind of learner, such as "linear fits". The report's opening names it.
+        proviso: What the verdict leaves open, in a sentence. The statement's row repeats it.
+        supporting: Whether it only supports the tests of the statement, as a check on the learner does.
+            It is then not counted among them, unless it does not hold.
 
     Examples:
         >>> import bounds, verify
@@ -95,6 +101,12 @@ class Claim:
     about: str
     verdict: Verdict
     kind: Kind | None = None
+    _: KW_ONLY
+    case: str = ""
+    finding: str = ""
+    learner: str = ""
+    proviso: str = ""
+    supporting: bool = False
 
     def __post_init__(self) -> None:
         from bounds.bound import Kind  # Listing the studies loads no sympy.
