@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from verify.judging.formulas.bound_check import BoundCheck
     from verify.judging.formulas.trends import Trend
 
+PLUNGE = -2
+"""A ratio to the bound that falls faster than this power, and still bends, is told in words."""
+
 
 def maths(latex: str) -> verify.Formula:
     """A cell or a heading that is typeset."""
@@ -39,17 +42,28 @@ def in_slopes(check: BoundCheck, quantity: str) -> verify.Verdict:
     steepest: dict[str, Trend] = {}
     for trend in sorted(fitted, key=lambda trend: -trend.fit.slope):
         steepest.setdefault(trend.symbol, trend)
-    slopes = "; ".join(map(_slope, steepest.values()))
+    # Where the ratio plunges, as below an exponential bound, a slope and its interval mean nothing.
+    plunging = [trend for trend in steepest.values() if trend.fit.curved and trend.fit.interval[1] < PLUNGE]
+    slopes = "; ".join(_slope(trend) for trend in steepest.values() if trend not in plunging)
     meaning = "No constant serves, since a slope is above 0"
     if check.verdict == "holds":
         meaning = "A slope of 0 means that the power is attained, and a lower one that there is room"
-    return check.verdict.reworded(
-        f"Divided by the bound, the {quantity} has a log-log slope of up to {slopes}. {meaning}."
-    )
+    sentences = []
+    if slopes:
+        sentences.append(f"Divided by the bound, the {quantity} has a log-log slope of up to {slopes}.")
+        sentences.append(f"{meaning}.")
+    sentences += [
+        f"In ${_size(trend)}$ the bound outgrows the {quantity} ever faster, so their ratio has no one slope."
+        for trend in plunging
+    ]
+    return check.verdict.reworded(" ".join(sentences))
 
 
 def _slope(trend: Trend) -> str:
     low, high = trend.fit.interval
+    return f"{trend.fit.slope:z.2f} [{low:z.2f}, {high:z.2f}] in ${_size(trend)}$"
+
+
+def _size(trend: Trend) -> str:
     symbol = symbol_latex(trend.symbol)
-    size = symbol if trend.line.limit.towards == "infinity" else f"1/{symbol}"
-    return f"{trend.fit.slope:z.2f} [{low:z.2f}, {high:z.2f}] in ${size}$"
+    return symbol if trend.line.limit.towards == "infinity" else f"1/{symbol}"

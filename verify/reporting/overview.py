@@ -142,5 +142,3 @@ def _controls(records: Sequence[Record]) -> str:
     if not words:
         return ""
     return f"Controls, which are false on purpose: we caught {words.count('violated')} of {len(words)}."
-
-

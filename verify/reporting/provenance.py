@@ -36,7 +36,9 @@ class Provenance:
     @property
     def place(self) -> str:
         """A `folder` that is relative to the page, in words. Empty if only its path can say where it is."""
-        return {".": "this report's folder", "..": "the folder that holds this report's folder"}.get(self.folder, "")
+        return {".": "this report's folder", "..": "the folder that holds this report's folder"}.get(
+            self.folder, ""
+        )
 
 
 def provenance(study: Study, run: Run) -> Provenance:

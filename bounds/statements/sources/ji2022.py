@@ -47,7 +47,8 @@ def fqe() -> Statement:
         kind="reading",
         finding="The bound stands under the usual convention of rewards in $[0, 1]$, which the slides leave "
         "unsaid. It does need that convention.",
-        difference="Our form is the same formula. It states that convention, and that each step has fresh data.",
+        difference="Our form is the same formula. It states that convention, and that each step has fresh "
+        "data.",
         constants=["C"],
         stages="H",
         printed=Form(error, "The slides state no bound on the rewards.", each(K, at_least=1)),

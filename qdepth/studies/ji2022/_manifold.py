@@ -25,6 +25,9 @@ NOISE = 0.2
 NETWORK = "a trained network with two hidden layers of 64"
 """What `network` builds, for the reader of a report."""
 
+NETWORK_KIND = "small trained networks"
+"""The same in a report's opening. The theorem's own networks are larger."""
+
 
 def evaluation(
     K: int,

@@ -11,6 +11,7 @@ import numpy as np
 import bounds
 import verify
 from qdepth.studies._diverged import reporting_divergence
+from qdepth.studies._wording import maths
 from qdepth.studies.ji2022._manifold import NETWORK, evaluation
 from verify import plots
 from verify.judging.levels.level import mean_at_most
@@ -76,6 +77,7 @@ def summarise(measured: Measurements) -> verify.Findings:
     about = f"The Q-function's error hardly grows from 4 to 1,000 coordinates, for {NETWORK}"
     false_claim = f"Raising the manifold's own dimension from 1 to {most} costs as little"
     means = pd.concat([measured["ambient"], measured["intrinsic"]]).groupby(["d", "D"]).q_error.mean()
+    headers = {symbol: maths(symbol) for symbol in "dD"}
     return verify.Findings(
         f"The states lie on a torus of dimension $d$ inside $\\mathbb{{R}}^D$, and the learner is {NETWORK}. "
         f"With $K = {measured['ambient'].K.iloc[0]}$ samples a step, raising $D$ from 4 to 1,000 multiplies "
@@ -96,7 +98,9 @@ def summarise(measured: Measurements) -> verify.Findings:
         ],
         [
             verify.Table.from_frame(
-                "fqe_dimension", means.rename("error").reset_index(), "The Q-function's mean error."
+                "fqe_dimension",
+                means.rename("error").reset_index().rename(columns=headers),
+                "The Q-function's mean error.",
             )
         ],
     )

@@ -123,7 +123,11 @@ def summarise(measured: Measurements) -> verify.Findings:
         "Waves of the lowest frequency alone reach the supremum": _reaches(covered.iloc[0], on_the_circle),
         r"$\kappa^2$ is the largest density ratio": _reaches(torus.supremum**2, torus.ratio),
     }
-    columns = ["logs' chance of action 1", "κ by its definition", "κ in closed form", "largest density ratio"]
+    columns = [
+        "logs' chance of action 1",
+        *(verify.Latex(rf"$\kappa$ {way}") for way in ("by its definition", "in closed form")),
+        "largest density ratio",
+    ]
     caption = "The supremum in κ over trigonometric polynomials."
     return verify.Findings(
         _summary(covered, uncovered, torus),

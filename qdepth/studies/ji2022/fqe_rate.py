@@ -12,7 +12,7 @@ from qdepth.studies._diverged import reporting_divergence
 from qdepth.studies._wording import in_slopes
 from qdepth.studies.ji2022._hard_cases import AMBIENT, oscillating
 from qdepth.studies.ji2022._judging import judge_rate, power_of, slope, without_logarithms
-from qdepth.studies.ji2022._manifold import ALPHA, NETWORK, evaluation
+from qdepth.studies.ji2022._manifold import ALPHA, NETWORK, NETWORK_KIND, evaluation
 from verify import plots
 from verify.running.study import Measurements
 
@@ -50,7 +50,7 @@ def measure(run: verify.Run) -> Measurements:
 def _series(runs: pd.DataFrame) -> Iterator[tuple[str, float, pd.DataFrame]]:
     """Each dimension and smoothness: in words, with the bound's power of K, and with its runs."""
     for (d, alpha), rows in runs.groupby(["d", "alpha"], sort=False):
-        yield f"d = {d}, α = {alpha:g}", power_of("K", d=d, alpha=alpha), rows
+        yield rf"$d = {d}$, $\alpha = {alpha:g}$", power_of("K", d=d, alpha=alpha), rows
 
 
 def _draw(runs: pd.DataFrame, y: str, label: str, blind: pd.DataFrame | None, figure: Figure) -> None:
@@ -69,7 +69,7 @@ def _table(runs: pd.DataFrame) -> verify.Table:
         [
             model,
             reward,
-            name,
+            verify.Latex(name),
             power,
             *(slope(found, "K", y) if found[y].notna().all() else None for y in ERRORS),
         ]
@@ -132,7 +132,10 @@ def summarise(measured: Measurements) -> verify.Findings:
     }
     return verify.Findings(
         _summary(random, hard),
-        [verify.Claim(statement, about, verdict) for about, verdict in verdicts.items()],
+        [
+            verify.Claim(statement, about, verdict, learner=NETWORK_KIND)
+            for about, verdict in verdicts.items()
+        ],
         [verify.Control(about, in_slopes(found, "error")) for about, found in false_claims.items()],
         [
             verify.Figure(

@@ -11,7 +11,7 @@ from qdepth.studies._diverged import reporting_divergence
 from qdepth.studies._wording import in_slopes
 from qdepth.studies.ji2022._hard_cases import on_the_ledge
 from qdepth.studies.ji2022._judging import power_of, slope
-from qdepth.studies.ji2022._manifold import ALPHA, NETWORK, evaluation
+from qdepth.studies.ji2022._manifold import ALPHA, NETWORK, NETWORK_KIND, evaluation
 from verify import plots
 from verify.running.study import Measurements
 
@@ -19,15 +19,20 @@ if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-WORDS = {"kappa": "the mismatch κ", "H": "the horizon H"}
+WORDS = {"kappa": r"the mismatch $\kappa$", "H": "the horizon $H$"}
 LABELS = {"kappa": r"mismatch $\kappa$", "H": "horizon $H$"}
 TOO_GOOD = {
-    "kappa": ("C sqrt(kappa)", "The error grows only as the square root of the mismatch κ"),
+    "kappa": ("C sqrt(kappa)", r"The error grows only as the square root of the mismatch $\kappa$"),
     "H": (
         "C H^(3/2)",
         "The error grows only as $H^{1.5}$, as if the steps erred independently",
     ),
 }
+
+ONE_CONSTANT = (
+    "The test in $H$ keeps $C$ fixed while the Besov norm grows with $H$. So it measures the whole growth "
+    "in $H$, and cannot say how much of that belongs in $C$."
+)
 
 MARGIN = 0.25
 """The rival powers are half a unit apart, so `holds` must rule out a power that is higher by half of that."""
@@ -98,10 +103,11 @@ def summarise(measured: Measurements) -> verify.Findings:
     for symbol, (formula, false_claim) in TOO_GOOD.items():
         runs = measured[f"ledge_{symbol}"]
         about = f"The value's error has the power of {WORDS[symbol]}, on a hard problem, for {NETWORK}"
-        claims.append(verify.Claim(statement, about, _judged(statement, runs, symbol)))
+        verdict, proviso = _judged(statement, runs, symbol), ONE_CONSTANT if symbol == "H" else ""
+        claims.append(verify.Claim(statement, about, verdict, learner=NETWORK_KIND, proviso=proviso))
         controls.append(verify.Control(false_claim, _judged(bounds.parse(formula), runs, symbol)))
         rows += [
-            [WORDS[symbol], problem, power_of(symbol), slope(found, symbol, "value_error")]
+            [verify.Latex(WORDS[symbol]), problem, power_of(symbol), slope(found, symbol, "value_error")]
             for problem, found in _problems(measured, symbol).items()
         ]
     caption = "The error of the estimated value against the mismatch and the horizon, with 95% bands."

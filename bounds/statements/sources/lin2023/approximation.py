@@ -155,7 +155,8 @@ def theorem3_constant() -> Statement:
         kind="reading",
         finding="The theorem holds as printed. We asked more of it: whether the smoothness of the pieces "
         "alone sets its constant.",
-        difference="In our form, one constant for the whole class also grows with the size $B$ of the pieces.",
+        difference="In our form, one constant for the whole class also grows with the size $B$ of the "
+        "pieces.",
         constants=["C"],
         printed=Form(
             C * c0,

@@ -47,7 +47,9 @@ STATE_AXES = {"d": "the dimension of the states that matter at a stage (as print
 DISTANCES = r"$a_j^2 = \min_h \mathrm{E}[(h - Q_j^*)^2]$, over the class of stage $j$."
 COVERS = r"$e^{E_j}$ and $e^{F_j}$ are the covering numbers of stages $j$ and $j + 1$, at radius $C'\beta_j$."
 SQUARED = r"Our form has $(1 - 3\mu)^2$ in the last denominator"
-PER_ACTION = "counts only the axes of the states in $d$, and lets $C$ grow as the root of the number of actions"
+PER_ACTION = (
+    "counts only the axes of the states in $d$, and lets $C$ grow as the root of the number of actions"
+)
 FROM_G = "Proved here, from our oracle inequality with entropies."
 
 

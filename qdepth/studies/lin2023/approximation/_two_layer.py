@@ -8,6 +8,8 @@ import verify
 from qdepth.studies.lin2023.learning._errata import FORMS
 
 SYMBOLS = ["C0", "d", "s", "N", "tau", "p"]
+NARROWER = r"The paper does not say that $\tau$ is this width, and narrower ramps meet its bound."
+"""For the caption of a table in which the error is above the printed form."""
 
 
 def measure_error(target: approx.PiecewiseConstant, tau: float, p: float, ramp: float | None = None) -> dict:
@@ -44,22 +46,27 @@ def judged(form: str, rows: pd.DataFrame) -> verify.Verdict:
     return verify.judge(bounds.get("theorem2", form=form), rows, y=("lower", "upper")).verdict
 
 
-def claims(rows: pd.DataFrame, narrowed: pd.DataFrame, where: str) -> list[verify.Claim]:
+def claims(
+    rows: pd.DataFrame, narrowed: pd.DataFrame, where: str, supporting: bool = False
+) -> list[verify.Claim]:
     """The theorem itself, our reading of it, and the form that holds under that reading.
 
-    `rows` have ramps of width τ, and `narrowed` those of `narrow_ramp` for p > 1.
+    `rows` have ramps of width τ, and `narrowed` those of `narrow_ramp` for p > 1. The claims are only
+    `supporting` if the rows have a single target, which can test no power.
     """
     witnesses = pd.concat([rows.query("p == 1"), narrowed])
-    cases = [
-        ("printed", "our network with narrow enough ramps is within the bound", witnesses),
-        (
-            "printed",
-            r"if $\tau$ is read as the width of our ramps, the bound covers $p > 1$",
-            rows.query("p > 1"),
-        ),
-        ("corrected", r"our network with ramps of width $\tau$ is within the bound", rows),
-    ]
+
+    def claim(form: str, about: str, frame: pd.DataFrame, case: str = "") -> verify.Claim:
+        bound = bounds.get("theorem2", form=form)
+        return verify.Claim(bound, f"{where}, {about}", judged(form, frame), case=case, supporting=supporting)
+
+    case = (
+        r"Our network is exact but on ramps of width $\tau$ along the faces of the cells. Its $L^p$ error is "
+        "therefore of the order of the $p$-th root of their volume."
+    )
+    reading = r"if $\tau$ is read as the width of our ramps, the bound covers $p > 1$"
     return [
-        verify.Claim(bounds.get("theorem2", form=form), f"{where}, {about}", judged(form, frame))
-        for form, about, frame in cases
+        claim("printed", "our network with narrow enough ramps is within the bound", witnesses),
+        claim("printed", reading, rows.query("p > 1"), case),
+        claim("corrected", r"our network with ramps of width $\tau$ is within the bound", rows),
     ]

@@ -12,6 +12,7 @@ import approx
 import verify
 from qdepth.studies._wording import maths
 from qdepth.studies.lin2023.approximation._two_layer import (
+    NARROWER,
     claims,
     judged,
     measure_error,
@@ -62,7 +63,7 @@ def summarise(measurements: verify.Measurements) -> verify.Findings:
     )
     return verify.Findings(
         summary,
-        claims(rows, narrowed, "In Figure 4's setting"),
+        claims(rows, narrowed, "In Figure 4's setting", supporting=True),
         [
             verify.Control(
                 "A network whose ramps are eight times wider than the $\\tau$ in the bound", control
@@ -73,7 +74,14 @@ def summarise(measurements: verify.Measurements) -> verify.Findings:
                 "figure4", caption, partial(_draw, approx.PiecewiseConstant.from_cells(N, CELLS)), (7.0, 4.0)
             )
         ],
-        [verify.Table("errors", columns, cells, "The error with ramps of width $\\tau$ beside both forms.")],
+        [
+            verify.Table(
+                "errors",
+                columns,
+                cells,
+                f"The error with ramps of width $\\tau$ beside both forms. {NARROWER}",
+            )
+        ],
     )
 
 

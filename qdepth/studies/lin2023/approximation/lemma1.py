@@ -111,9 +111,15 @@ FINE_COVERS = Erratum(
     r"M/\varepsilon",
     [1e10, 1e20, 1e30],
     fine_cover,
+    left="the logarithm of the packing",
     symbol="eps",
 )
 NEARNESS = [1e2, 1e3, 1e4, 1e5]
+ENTROPY = "our estimate of the log covering number"
+TWO_CENTRES = (
+    r"The class holds the constants $M$ and $-M$, which need two centres at every radius $\varepsilon < M$. "
+    r"But $\log(M/\varepsilon)$ tends to 0."
+)
 ERRATA = [
     Erratum(
         "lemma1",
@@ -121,6 +127,9 @@ ERRATA = [
         r"M/\varepsilon",
         [10, 30, 100],
         width_one,
+        described=r"Networks with two hidden layers of width 1 hold every constant in $[-M, M]$, so a cover "
+        r"needs at least $M/\varepsilon$ centres. But $\log D_{\max} = 0$.",
+        left=ENTROPY,
     ),
     Erratum(
         "lemma1",
@@ -128,6 +137,8 @@ ERRATA = [
         r"M/(M - \varepsilon)",
         NEARNESS,
         coarse_cover,
+        described=TWO_CENTRES,
+        left=ENTROPY,
     ),
     Erratum(
         "eq14",
@@ -135,6 +146,8 @@ ERRATA = [
         r"M/(M - \varepsilon)",
         NEARNESS,
         coarse_linear_cover,
+        described=TWO_CENTRES,
+        left=ENTROPY,
     ),
 ]
 

@@ -11,6 +11,7 @@ import pandas as pd
 import approx
 import verify
 from qdepth.studies.lin2023.approximation._two_layer import (
+    NARROWER,
     claims,
     judged,
     measure_error,
@@ -33,11 +34,11 @@ SWEEPS: dict[str, dict[str, Any]] = {
     "p": {"p": [1, 1.5, 2, 3, 4, 8]},
 }
 LABELS = {
-    "tau": "ramp width τ",
-    "s": "nonzero cells s",
-    "N": "cells a side N",
-    "d": "dimension d",
-    "p": "norm p",
+    "tau": r"ramp width $\tau$",
+    "s": "nonzero cells $s$",
+    "N": "cells a side $N$",
+    "d": "dimension $d$",
+    "p": "norm $p$",
 }
 
 
@@ -107,11 +108,18 @@ def _table(frames: dict[str, pd.DataFrame]) -> verify.Table:
         for value, group in chosen.groupby(varied):
             error, printed, corrected = group[["error", *FORMS]].mean()
             rows.append(
-                [LABELS[varied], value, error, printed, corrected, "/".join(group["method"].unique())]
+                [
+                    verify.Latex(LABELS[varied]),
+                    value,
+                    error,
+                    printed,
+                    corrected,
+                    "/".join(group["method"].unique()),
+                ]
             )
     columns = ["varied", "value", "mean error", "printed (22)", "our form", "method"]
     caption = "The error with ramps of width $\\tau$ beside both forms, at $p = 2$ unless $p$ is varied."
-    return verify.Table("errors", columns, rows, caption)
+    return verify.Table("errors", columns, rows, f"{caption} {NARROWER}")
 
 
 def _draw(frames: dict[str, pd.DataFrame], canvas: Figure) -> None:

@@ -13,7 +13,7 @@ import approx
 import bounds
 import verify
 from qdepth.envs.waves import Waves
-from qdepth.studies._wording import in_slopes
+from qdepth.studies._wording import in_slopes, maths
 from verify import plots
 
 if TYPE_CHECKING:
@@ -88,7 +88,7 @@ def _series(measurements: verify.Measurements) -> Iterator[tuple[str, str, pd.Da
             ends = rows.sort_values(varied).iloc[[0, -1]][[*SWEEPS, *PROBLEM]].to_dict("records")
             values = np.array([[bounds.get(form).evaluate(C=1, **end) for end in ends] for form in FORMS])
             powers = np.log(values[:, 1] / values[:, 0]) / np.log(ends[1][varied] / ends[0][varied])
-            yield varied, f"r = {r:g}, d = {d}, p = {p}", rows, powers.tolist()
+            yield varied, f"$r = {r:g}$, $d = {d}$, $p = {p}$", rows, powers.tolist()
 
 
 def _judged(name: str, runs: pd.DataFrame) -> verify.Verdict:
@@ -128,7 +128,8 @@ def summarise(measurements: verify.Measurements) -> verify.Findings:
     rows = []
     for varied, setting, found, powers in _series(measurements):
         fit = verify.fit_rate(*verify.by_seed(found, varied, "error"), transient=False)
-        rows.append([varied, setting, verify.Interval(*fit.interval, fit.slope), *powers])
+        rows.append([varied, verify.Latex(setting), verify.Interval(*fit.interval, fit.slope), *powers])
+    typeset = [[maths(varied), *others] for varied, *others in rows]
     columns = ["against", "setting", "measured", *FORMS.values()]
     caption = (
         "Mean error with its 95% band, and the slopes of the sharp (dashed) and printed (dotted) bounds."
@@ -138,7 +139,7 @@ def summarise(measurements: verify.Measurements) -> verify.Findings:
         [verify.Claim(bounds.get(name), about, _judged(name, runs)) for name in FORMS],
         [control],
         [verify.Figure("rates", caption, partial(_draw, measurements), (8.0, 3.8))],
-        [verify.Table("slopes", columns, rows, "Slopes of the $L^p$ error, with 95% intervals.")],
+        [verify.Table("slopes", columns, typeset, "Slopes of the $L^p$ error, with 95% intervals.")],
     )
 
 

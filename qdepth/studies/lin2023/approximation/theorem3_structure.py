@@ -51,6 +51,10 @@ ERRATA = [
         r"\lambda",
         [1e3, 1e6, 1e9, 1e12],
         steep_parabola,
+        described=r"At $r = 3$ the target $\lambda x^2$ has the same Hölder constant for every $\lambda$. A "
+        "network of a fixed structure has a bounded number of linear pieces, so its error grows as "
+        r"$\lambda$.",
+        left="the error",
     )
 ]
 
@@ -74,8 +78,10 @@ def summarise(measurements: verify.Measurements) -> verify.Findings:
             "Our network has no more layers than this, counting its output",
             verify.at_most(sizes["layers"], sizes["layers"], limits),
         ),
-        verify.Claim(eq23, "Our network's depth does not grow with its size $n$", fixed),
-        verify.Claim(bounds.get("theorem3"), "The number of weights grows no faster than $n$", linear),
+        verify.Claim(eq23, "Our network's depth does not grow with its size $n$", fixed, supporting=True),
+        verify.Claim(
+            bounds.get("theorem3"), "The number of weights grows no faster than $n$", linear, supporting=True
+        ),
         *ERRATA[0].claims(cases),
     ]
     largest = groups.last().reset_index()

@@ -12,13 +12,15 @@ import pandas as pd
 import bounds
 import verify
 from qdepth.studies._wording import maths, number
-from verify.output.terminal_maths import terminal_text
 
 if TYPE_CHECKING:
     from bounds.bound import Kind
 
 FORMS = ("printed", "corrected")
 PRINTED, CORRECTED = FORMS[:1], FORMS[1:]
+
+IN_TABLES = {"printed": "printed", "corrected": "ours"}
+"""What tables and files call each form. Under a reading, ours corrects nothing."""
 
 LEVELLED_OFF = 0.02
 """A constant that creeps up to its limit still has a small positive slope on a finite family."""
@@ -36,6 +38,10 @@ class Erratum:
         case: Takes one form of the statement and one value, and gives what happens and what that form
             allows. Where what happens is known only between limits, it gives the lower one for the
             printed form and the upper one for the corrected form.
+        described: The case in words, in enough detail to be checked by hand.
+        left: What happens, in words.
+        right: What the form allows, in words.
+        finding: What the case shows, if that is not the statement's own finding.
         unknown_constant: Whether `case` had to set a constant to 1, so that only growth can be judged.
         kind: The kind of this finding, if it is not that of the statement.
         forms: The forms to judge. The corrected one is left out where these cases could not make it fail.
@@ -48,6 +54,10 @@ class Erratum:
     values: Sequence[float]
     case: Callable[[bounds.Bound, Any], tuple[float, float]]
     _: KW_ONLY
+    described: str = ""
+    left: str = "the regret"
+    right: str = "the bound"
+    finding: str = ""
     unknown_constant: bool = True
     kind: Kind | None = None
     forms: Sequence[str] = FORMS
@@ -55,31 +65,56 @@ class Erratum:
 
     def measure(self) -> pd.DataFrame:
         rows = [
-            (self.about, form, value, *map(float, self.case(bounds.get(self.statement, form=form), value)))
+            (self.about, IN_TABLES[form], value, *map(float, self.case(self.bound(form), value)))
             for form in self.forms
             for value in self.values
         ]
-        return pd.DataFrame(rows, columns=["erratum", "form", "parameter", "happens", "allowed"])
+        return pd.DataFrame(rows, columns=["claim", "form", "parameter", "happens", "allowed"])
+
+    def bound(self, form: str) -> bounds.Bound:
+        return bounds.get(self.statement, form=form)
 
     def rows(self, cases: pd.DataFrame, form: str) -> pd.DataFrame:
-        return cases[(cases["erratum"] == self.about) & (cases["form"] == form)]
+        return cases[(cases["claim"] == self.about) & (cases["form"] == IN_TABLES[form])]
 
-    def judge(self, cases: pd.DataFrame, form: str) -> verify.Verdict:
+    def family(self, cases: pd.DataFrame, form: str) -> Family:
         sizes, happens, allowed = (
             self.rows(cases, form)[["parameter", "happens", "allowed"]].to_numpy(float).T
         )
-        return Family(sizes, happens, allowed, self.parameter, self.symbol, self.unknown_constant).verdict
+        return Family(sizes, happens, allowed, self.parameter, self.symbol, self.unknown_constant)
+
+    def judge(self, cases: pd.DataFrame, form: str) -> verify.Verdict:
+        """The verdict, whose reason gives both sides under their own names."""
+        family = self.family(cases, form)
+        verdict, right = (
+            family.verdict,
+            f"{self.right} (with $C = 1$)" if self.unknown_constant else self.right,
+        )
+        if family.is_decided_by_growth:
+            ends = f"${number(family.sizes[0])}$ to ${number(family.sizes[-1])}$"
+            sides = f"{self.left} {_course(family.happens)}, while {right} {_course(family.allowed)}"
+            return verdict.reworded(f"As ${self.parameter}$ goes from {ends}, {sides}. {verdict.reason}")
+        i = family.hardest
+        happens, allowed = (number(side[i], 3) for side in (family.happens, family.allowed))
+        reason = f"At ${self.parameter} = {number(family.sizes[i])}$, {self.left} is ${happens}$"
+        reason += f" and {right} is ${allowed}$."
+        if self.unknown_constant:
+            return verdict.reworded(f"{reason} No positive constant makes up for that.")
+        return verdict.reworded(f"{reason} That is the hardest of {len(family.sizes)} cases.")
 
     def claims(self, cases: pd.DataFrame) -> list[verify.Claim]:
+        claims = [verify.Claim(self.bound(form), self.about, self.judge(cases, form)) for form in self.forms]
         return [
-            verify.Claim(
-                bounds.get(self.statement, form=form),
-                self.about,
-                self.judge(cases, form),
-                self.kind if form == "printed" else None,
-            )
-            for form in self.forms
+            replace(claim, kind=self.kind or claim.kind, case=self.described, finding=self.finding)
+            if claim.bound.form == "printed"
+            else claim
+            for claim in claims
         ]
+
+
+def _course(side: np.ndarray) -> str:
+    first, last = number(side[0], 3), number(side[-1], 3)
+    return f"stays at ${first}$" if first == last else f"goes from ${first}$ to ${last}$"
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,6 +136,22 @@ class Family:
         if self.unknown_constant:
             return some_constant(self.sizes, self.happens, self.allowed, self.parameter).resting_on(self)
         return verify.at_most(self.happens, self.happens, self.allowed).resting_on(self)
+
+    @property
+    def is_decided_by_growth(self) -> bool:
+        """Whether no single case settles it, so that the verdict is on how the needed constant grows."""
+        return self.unknown_constant and not ((self.allowed <= 0) & (self.happens > self.allowed)).any()
+
+    @property
+    def hardest(self) -> int:
+        """The case in which the bound allows the least for what happens."""
+        return int(np.argmin(self.allowed / self.happens))
+
+    @property
+    def growth(self) -> float:
+        """The power of the size that the needed constant has grown by, from the first case to the last."""
+        needed = self.happens / self.allowed
+        return float(np.log(needed[-1] / needed[0]) / np.log(self.sizes[-1] / self.sizes[0]))
 
     @property
     def slack(self) -> float | None:
@@ -130,33 +181,49 @@ def some_constant(
     needed = happens / allowed
     fit = verify.fit_rate(sizes, needed / needed.min(), transient=False, deterministic=True)
     reason = (
-        f"The constant needed goes from ${number(needed[0], 3)}$ to ${number(needed[-1], 3)}$ "
-        f"as ${parameter}$ goes from ${number(sizes[0])}$ to ${number(sizes[-1])}$: "
-        f"a log-log slope of {fit.slope:z.2f}."
+        f"The constant needed {_course(needed)}, with a log-log slope of {fit.slope:z.2f} in ${parameter}$."
     )
     if np.all(np.diff(needed) <= 0):
         return verify.check(True, reason)
     rate = fit.verdict(LEVELLED_OFF, margin=LEVELLED_OFF)
     if rate == "inconclusive":
         return verify.Verdict("inconclusive", f"{reason} {rate.reason}")
-    return verify.check(rate == "holds", reason)
+    if rate == "violated":
+        return verify.check(False, f"{reason} It keeps growing, so no one constant serves.")
+    return verify.check(True, reason)
 
 
 def table(errata: Sequence[Erratum], cases: pd.DataFrame) -> verify.Table:
-    """Each form at the member of its family that is hardest for the printed form."""
+    """Both sides of each form, where they decide its verdict, and how they decide it."""
     rows = []
     for erratum in errata:
-        printed = erratum.rows(cases, "printed")
-        hardest = int(np.argmin(printed["allowed"] / printed["happens"]))
-        where = maths(f"{erratum.parameter} = {number(erratum.values[hardest])}")
-        for form in erratum.forms:
-            left, right = erratum.rows(cases, form)[["happens", "allowed"]].iloc[hardest]
-            name = "printed" if form == "printed" else "ours"
-            rows.append([terminal_text(erratum.about), where, name, left, right])
+        for claim in erratum.claims(cases):
+            family = erratum.family(cases, claim.bound.form)
+            shown = [0, -1] if family.is_decided_by_growth else [family.hardest]
+            sizes, left, right = (
+                r" \to ".join(dict.fromkeys(number(value, 3) for value in values[shown]))
+                for values in (family.sizes, family.happens, family.allowed)
+            )
+            form = "our reading" if claim.kind == "reading" else IN_TABLES[claim.bound.form]
+            numbers = map(maths, (f"{erratum.parameter} = {sizes}", left, right))
+            rows.append([verify.Latex(erratum.about), form, *numbers, _outcome(claim, family)])
     caption = (
-        "The two sides of each form. Unknown constants are set to 1, and then only the ratio's growth counts."
+        "The two sides of each form. An unknown constant is set to 1 here, but may be any number. So a left "
+        "side below the right proves nothing: what counts is whether their ratio keeps growing."
     )
-    return verify.Table("errata", ["claim", "at", "form", "left side", "right side"], rows, caption)
+    return verify.Table(
+        "errata", ["claim", "form", "at", "left side", "right side", "outcome"], rows, caption
+    )
+
+
+def _outcome(claim: verify.Claim, family: Family) -> str:
+    if claim.verdict != "violated":
+        return str(claim.verdict)
+    if family.is_decided_by_growth:
+        why = f"left over right grows as the power {family.growth:.2f} of ${family.parameter}$"
+    else:
+        why = "the right side is not positive" if family.unknown_constant else "the left side is the larger"
+    return verify.Latex(f"{claim.kind or claim.verdict}: {why}")
 
 
 def errata_study(
@@ -171,11 +238,11 @@ def errata_study(
         cases = measurements["cases"]
         return verify.Findings(
             f"{summary}\n\n"
-            "Where a constant is unknown, a form is violated if its right side is not positive, or if the "
-            "constant that it needs grows as a power along a family of cases. A finding of the kind "
-            "'reading' rests on our reading or construction, and refutes nothing that a paper prints. We "
-            "hold the text of each source but neither supplement, so a slip may be the transcription's. "
-            "The manual's errata describe every case.",
+            "Where a constant is unknown, we ask whether one value of it serves along a whole family of "
+            "cases. None does if the right side is not positive, or if the value needed grows as a power. A "
+            "finding of the kind 'reading' rests on our reading or construction, and refutes nothing that a "
+            "paper prints. Each case is stated in its statement's section. The file docs/errata.md, which "
+            "comes with qdepth's source, discusses them and the repairs.",
             claims=[claim for erratum in errata for claim in erratum.claims(cases)],
             controls=[verify.Control(control.about, control.judge(cases, "corrected"))],
             tables=[table(errata, cases)],

@@ -2,6 +2,7 @@
 
 With S cells, each action is tried about m / (μ S) times in a cell, so its value is known to within
 σ = √(μ S / m). An action that leads by about σ is then missed with a fixed chance, and regret is of order σ.
+A lead is the best action's advantage over the other.
 """
 
 from __future__ import annotations
@@ -21,12 +22,15 @@ GROUPED = "least squares with one value for each action and cell, or group of ce
 AMPLE = 10**12
 
 PROBLEMS = {
-    "m": "one fixed problem, with leads of every size",
-    "cells": "leads as small as the noise",
-    "mu": "one action is rare, leads as small as the noise",
-    "T": "leads as small as the noise",
+    "m": "one fixed problem, whose cells range from clear choices to near ties",
+    "cells": "two actions that differ by as little as the noise",
+    "mu": "a rare action that differs from the other by as little as the noise",
+    "T": "two actions that differ by as little as the noise",
 }
-"""What the sweep in each setting runs on. A lead is the best action's advantage over the other."""
+"""What the sweep in each setting runs on."""
+
+BY_CELL = "fitted cell by cell"
+"""How a table of slopes names the learner `TABLE`."""
 
 
 def rare_action(mu: float, n_states: int) -> Array:

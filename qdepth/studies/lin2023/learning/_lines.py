@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
 QUANTITIES = {"q_error": "Q-error", "regret": "regret"}
 
+LINEAR = "linear fits on a given grid"
+
 AXES = {
     "m": "episodes $m$",
     "N": "cells a side $N$",
@@ -43,7 +45,7 @@ class Line:
     """One score against one setting.
 
     Attributes:
-        problem: The problem and the learner, in a few words.
+        problem: The problem and the learner, in a few words of LaTeX.
         runs: A row for each seed and setting, with a column for each symbol of the statement.
         against: The setting's column.
         statement: What the scores are held against, if anything.
@@ -113,13 +115,13 @@ def one_constant(lines: Sequence[Line]) -> verify.Verdict:
     return in_slopes(check, QUANTITIES[quantity])
 
 
-def claim(lines: Sequence[Line], learner: str) -> verify.Claim:
-    """The claim that the lines' statement has the right powers, for a learner that is named in words."""
+def claim(lines: Sequence[Line], learner: str, kind: str = LINEAR) -> verify.Claim:
+    """The claim that the lines' statement has the right powers, for a learner and its kind, both in words."""
     assert lines[0].statement is not None
     symbols = list(dict.fromkeys(f"${symbol_latex(line.against)}$" for line in lines))
     varied = f"{', '.join(symbols[:-1])} and {symbols[-1]} vary" if symbols[1:] else f"{symbols[0]} varies"
     about = f"The {QUANTITIES[lines[0].quantity]} stays within a fixed multiple of the bound as {varied}."
-    return verify.Claim(lines[0].statement, f"{about} Learner: {learner}.", one_constant(lines))
+    return verify.Claim(lines[0].statement, f"{about} Learner: {learner}.", one_constant(lines), learner=kind)
 
 
 def zero_control(line: Line) -> verify.Control:
@@ -137,7 +139,9 @@ def slope_table(lines: Sequence[Line]) -> verify.Table:
         span = maths(rf"{number(sizes[0], 3)} \le {symbol_latex(line.against)} \le {number(sizes[-1], 3)}")
         name = (line.statement.cited_as or line.statement.title) if line.statement else None
         allowed = round(line.bound_slope, 3) if line.statement else None
-        rows.append([line.problem, span, QUANTITIES[line.quantity], line.interval, name, allowed])
+        rows.append(
+            [verify.Latex(line.problem), span, QUANTITIES[line.quantity], line.interval, name, allowed]
+        )
     caption = (
         "Slopes on log-log axes. A bound's slope is over the same range, with its logarithms. The 95% "
         "intervals are over seeds, and are widened where the errors follow no power law."

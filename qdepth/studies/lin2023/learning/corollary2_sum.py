@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 # Both sides pass through float64.
 ROUNDING = 1e-12
 SETTING = {"C": 1, "J": 1, "m": 10**6, "N": 6, "d": 2}
+SUMMED = "We add up the double sum term by term, in whole numbers, and compare it with the closed form."
 
 
 def trial(mu: int, T: int) -> dict[str, float]:
@@ -61,18 +62,26 @@ def summarise(measurements: verify.Measurements) -> verify.Findings:
     negative = int((rows["as_printed"] < 0).sum())
     claims = [
         *(
-            verify.Claim(bound, "The closed form equals the double sum", _equal(rows, form, "sum"))
+            verify.Claim(
+                bound,
+                "The closed form equals the double sum",
+                _equal(rows, form, "sum"),
+                case=SUMMED if bound.superseded else "",
+            )
             for form, bound in closed.items()
         ),
         verify.Claim(
             whole["printed"],
             "The bound is at least 0, as every regret is",
             verify.check(not negative, f"It is negative in {negative} of {len(rows)} cases."),
+            case=r"We evaluate the right side at several $\mu$ and $T$. At $T = 1$ its last factor is "
+            r"$1/(1 - 3\mu) - 3\mu$, which is negative for every $\mu \ge 1$.",
         ),
         verify.Claim(
             whole["corrected"],
             "The bound equals that of Theorem 4 when the stages are alike",
             _equal(rows, "corollary2", "theorem4"),
+            supporting=True,
         ),
     ]
     summary = (

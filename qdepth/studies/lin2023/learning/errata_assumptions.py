@@ -105,30 +105,44 @@ ERRATA = [
         "T",
         [3, 4, 8],
         largest_value,
+        described="There is one state, and every action pays $U = 1$ at each of $T$ stages.",
+        left="$Q^*$ at the first stage",
         unknown_constant=False,
         symbol="T",
     ),
     Erratum(
         "theorem5",
-        "Regret is within the bound when the better branch is worth more than the networks' limit of $2U$",
+        "Regret is within the bound when $Q^*$ exceeds $2U$, the largest value of the networks",
         "m",
         SAMPLES,
         clipped_learner,
+        described="There are four stages, two equally likely actions, and $U = 1$. The first action chooses "
+        "between the rewards $(-1, 1, 1, 1)$, worth 2, and $(-0.5, 1, 1, 0)$, worth 1.5. The last three "
+        "rewards of the better sequence add up to 3, which a fit bounded by $2U$ must put at 2. So the "
+        "learner values that sequence at 1, and takes the worse one however many episodes it has. The "
+        "hypotheses are met: the states are uniform noise, so $J = 1$ at $p = 2$, and $Q^*$ is constant on "
+        "each cell.",
         forms=PRINTED,
     ),
     Erratum(
         "assumption5",
         "One finite $J$ serves for uniform data at $p = 4$, on indicators of ever narrower intervals",
-        r"1/\text{width}",
+        "1/w",
         [10, 10**3, 10**5],
         narrow_indicator,
+        described="The data are uniform on $[0, 1]$, and $f$ is 1 on an interval of width $w$ and 0 "
+        "elsewhere. Its $L^4$ norm is $w^{1/4}$, and its $L^2$ norm is $w^{1/2}$.",
+        left="the ratio of the norms",
     ),
     Erratum(
         "assumption4",
         "If the probability of an action is read as a density, Theorem 1 extends to a continuum of actions",
-        r"1/\text{width}",
+        "1/w",
         [1e2, 1e4, 1e6],
         spike_between_actions,
+        described="There is one stage, the actions are uniform on $[0, 1]$, and $Q^*(a) = a$. The class "
+        "holds only $Q^*$ plus a spike of height 2 and width $w$ at $a = 0$, so the learner takes the worst "
+        "action.",
         forms=PRINTED,
     ),
     Erratum(
@@ -137,6 +151,9 @@ ERRATA = [
         "N",
         [2, 4, 16],
         inherited_steps,
+        described="The second stage pays 1 on the upper half of the states, and the chance of getting there "
+        "equals the first state $s_1$. So $Q_1^* = s_1$, which is no step function on $N$ cells.",
+        left="the distance from the step functions",
         unknown_constant=False,
     ),
     Erratum(
@@ -145,6 +162,9 @@ ERRATA = [
         "N",
         [4, 8, 16],
         inherited_support,
+        described="Two of $N^2$ cells have a reward, and the next state is uniform whatever the action. So "
+        "a reward can be reached from every cell.",
+        left="the number of cells on which $Q^*$ is not 0",
         unknown_constant=False,
         forms=PRINTED,
     ),
@@ -154,6 +174,8 @@ ERRATA = [
         "K",
         SAMPLES,
         rewards_above_one,
+        described="Each of $H = 3$ steps pays 2, so the value is 6. No network of the theorem exceeds $H$.",
+        left="the error",
         forms=PRINTED,
     ),
 ]
@@ -163,6 +185,7 @@ CONTROL = Erratum(
     "T",
     [3, 4, 8],
     one_stage_short,
+    left="$Q^*$ at the first stage",
     unknown_constant=False,
     forms=CORRECTED,
 )

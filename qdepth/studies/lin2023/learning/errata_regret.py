@@ -125,6 +125,14 @@ def fourth_root(bound: bounds.Bound, mu: float) -> tuple[float, float]:
 
 
 RARITY, PATHS = [1e2, 1e3, 1e4, 1e5, 1e6], [2**T for T in (6, 8, 10, 12)]
+RARE_ACTIONS = (
+    "There is one stage and one state, and three actions pay $(1, 0, 0)$. The data try each of the first "
+    r"two with probability $1/\mu$. The class holds the one function $(0.499, 0.501, 0)$, so the learner "
+    r"takes the second action and loses 1. Yet its $L^2$ error is only about $1/\sqrt{2\mu}$, and with ample "
+    "data that is all that is left of the bound. Assumptions 1 and 2 hold with $U = 1$, and the entropy is "
+    "0."
+)
+TWO_CELLS = "There is one stage, with two cells and two equally likely actions, of which one pays 1."
 ERRATA = [
     Erratum(
         "theorem1",
@@ -132,6 +140,7 @@ ERRATA = [
         r"\mu",
         RARITY,
         oracle_inequality,
+        described=RARE_ACTIONS,
         symbol="mu",
     ),
     Erratum(
@@ -140,6 +149,7 @@ ERRATA = [
         r"\mu",
         RARITY,
         parametric_bound,
+        described=RARE_ACTIONS,
         symbol="mu",
     ),
     Erratum(
@@ -148,10 +158,19 @@ ERRATA = [
         "2^T",
         PATHS,
         wrong_at_the_last_stage,
+        described="Only one of the $2^T$ sequences of two actions pays, and it pays 1. Each stage's class "
+        "holds one function: $Q^*$, but with the two actions exchanged at the last stage. That stage's $L^2$ "
+        "error is of order $2^{-T/2}$, and the printed index gives it the weight 1.",
+        finding="The bracket has the index $t$ where Theorem 1, from which it follows, has $j$.",
         kind="misprint",
     ),
     Erratum(
-        "theorem4", "Regret is within the bound from a single episode on", "m", [1, 2, 4, 8], few_episodes
+        "theorem4",
+        "Regret is within the bound from a single episode on",
+        "m",
+        [1, 2, 4, 8],
+        few_episodes,
+        described=f"{TWO_CELLS} The learner misses it in each cell where it has not seen it.",
     ),
     Erratum(
         "theorem4",
@@ -159,6 +178,9 @@ ERRATA = [
         r"\mu",
         RARITY,
         rare_reward,
+        described=r"There is one stage with two cells. Only an action of probability $1/\mu$ pays, and there "
+        r"are $m = 2\mu$ episodes. So in each cell it goes unseen with a probability near $1/e$.",
+        finding=r"Only because we reverse Assumption 5, our form needs the factor $\sqrt{\mu}$.",
         kind="reading",
         symbol="mu",
     ),
@@ -168,6 +190,10 @@ ERRATA = [
         "2^T",
         PATHS,
         fine_last_stage,
+        described="Only one of the $2^T$ sequences of two actions pays. The grid has $N = 2$, but $N = 4$ at "
+        "the last stage, whose states have $6T - 1$ axes. Each of its cells on the paying path is seen once "
+        "on average, and must be learned by itself.",
+        finding="Only because we reverse Assumption 5, our form needs $N_j$ in place of $N_t$.",
         kind="reading",
     ),
     Erratum(
@@ -176,13 +202,23 @@ ERRATA = [
         "m",
         [10**k for k in range(2, 7)],
         ramp_error,
+        described="The target is 1 on the middle one of 3 by 3 cells. Our network has ramps of width "
+        r"$\tau$, with the constant in the paper's order put to 1.",
+        left="the error",
+        right="Theorem 4's power of $m$",
     ),
     Erratum(
         "theorem5",
-        "One constant serves for every Hölder constant, when $Q^*$ is a row of ever steeper tents",
+        "One constant serves for every Hölder constant, when $Q^*$ is a row of ever steeper peaks",
         "m",
         [10**k for k in (6, 8, 10, 12)],
         many_tents,
+        described="There is one stage. One action pays 0, and the other a row of $m$ triangular peaks of "
+        "height 1 and random sign, so that $r = 1$ and the Hölder constant is $c_0 = 2m$. After $m$ episodes "
+        "most peaks are unseen, and any learner must guess their signs. The printed hypotheses are met.",
+        finding="The constant is said to depend on $r$, $p$ and $U$ only, but must depend on the Hölder "
+        "constant $c_0$ too. We take that for a slip in the list: $c_0$ is fixed in Assumption 7, and the "
+        "paper's own Theorem 3 and Corollary 3 let their constants depend on it.",
         kind="misprint",
         forms=PRINTED,
     ),
@@ -193,6 +229,9 @@ ERRATA = [
             "m",
             [10**3, 10**4],
             whole_pieces,
+            described="We put $s = 4$, $N = 10$, $d = 3$, $r = 1$ and $p = 2$ into the formula for the size.",
+            left="the least size that a network can have",
+            right="the prescribed size",
             unknown_constant=False,
             forms=PRINTED,
         )
@@ -204,6 +243,7 @@ ERRATA = [
         "m",
         [4, 8, 16, 32],
         negative_factor,
+        described=rf"{TWO_CELLS} So $T = 1$ and $\mu = 2$, and the last factor is negative.",
         forms=PRINTED,
     ),
 ]

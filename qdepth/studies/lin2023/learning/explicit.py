@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -28,6 +29,12 @@ HORIZONS = {"needle, T = 1": 1, "needle, T = 3": 3, "needle, T = 6": 6, "lock, T
 PROBLEMS = [*ONE_STAGE, *HORIZONS]
 PATHWISE = ("R1", "R2", "R3", "R4")
 IN_MEAN = ("S_regret", "H_regret", "G_markov", "G")
+
+JUDGED_ON = {"R2": ["needle, T = 3", "needle, T = 6"], "G_markov": []}
+"""The problems of the bounds that are not judged on all. Elsewhere R2 is R1, and G_markov is G.
+
+On the two problems where G_markov is its own, it is thousands of times too large, so a verdict could not fail.
+"""
 
 SHARPENED = ("T", "mu", "m", "k", "E", "e", "eps")
 """The symbols that are stored with each limit, so that their powers can be sharpened."""
@@ -151,6 +158,13 @@ def judge(name: str, runs: pd.DataFrame, shrink: float = 1) -> verify.Verdict:
     return Level(cases, settings["limit"].to_numpy() / shrink, bounds.get(name), symbols).verdict
 
 
+def _heading(problem: str) -> verify.Latex:
+    plain = problem.replace("needle", "near ties").replace(
+        "leads of every size", "clear choices to near ties"
+    )
+    return verify.Latex(re.sub(r"T = \d+", r"$\g<0>$", plain))
+
+
 def summarise(measured: verify.Measurements) -> verify.Findings:
     frame = measured["bounds"]
     runs = dict(list(frame.groupby("bound", sort=False)))
@@ -158,9 +172,13 @@ def summarise(measured: verify.Measurements) -> verify.Findings:
     looseness = (means["limit"] / means["regret"]).unstack().loc[PROBLEMS, list(runs)]
     claims = []
     for name, part in runs.items():
-        regret = "The regret of every run" if name in PATHWISE else "The mean regret"
-        about = f"{regret} is within the bound, on {len(PROBLEMS)} hard problems. Learner: {hard.GROUPED}."
-        claims.append(verify.Claim(bounds.get(name), about, judge(name, part)))
+        if problems := JUDGED_ON.get(name, PROBLEMS):
+            regret = "The regret of every run" if name in PATHWISE else "The mean regret"
+            about = (
+                f"{regret} is within the bound, on {len(problems)} hard problems. Learner: {hard.GROUPED}."
+            )
+            verdict = judge(name, part[part["problem"].isin(problems)])
+            claims.append(verify.Claim(bounds.get(name), about, verdict))
     noisy = looseness.loc[["rare action", *HORIZONS]]
 
     def span(names: list[str]) -> str:
@@ -168,26 +186,30 @@ def summarise(measured: verify.Measurements) -> verify.Findings:
 
     summary = (
         f"Linear least squares ran {frame['seed'].nunique()} times on each of {len(PROBLEMS)} problems. In "
-        f"{len(noisy)} of them the best action leads by as little as the noise. Four bounds turn the "
+        f"{len(noisy)} of them the actions differ by as little as the noise. Four bounds turn the "
         f"measured errors into a bound on that run's regret, and there exceed it {span(list(PATHWISE))} "
         f"times. The two for histograms need no measurement, and are {span(['S_regret', 'H_regret'])} times "
         "too large. The oracle inequality, which is Theorem 1 with explicit constants, is at least "
         f"{noisy['G'].min():.0f} times too large, so no simulation tests the constants of its noise terms."
         "\n\n"
         "With a class too coarse to hold $Q^*$, the approximation error is all that counts, and the oracle "
-        f"inequality is only {looseness.loc['coarse class', 'G']:.1f} times too large. With leads of every "
-        "size and ample data, it and the bounds for histograms lie below the regret of a learner that "
-        "ignores the data. The first four hold for any Q-function, that learner's too."
+        f"inequality is only {looseness.loc['coarse class', 'G']:.1f} times too large. On a fixed problem "
+        "with ample data, it and the bounds for histograms lie below the regret of a learner that ignores "
+        "the data. The first four hold for any Q-function, that learner's too.\n\n"
+        "With one stage, and on the lock, Markov dynamics change nothing. So the bound from Q-errors with "
+        "Markov dynamics is judged on the other two problems. On those, the oracle inequality with Markov "
+        f"dynamics is at least {looseness.loc[JUDGED_ON['R2'], 'G_markov'].min():,.0f} times too large, so "
+        "it gets no verdict of its own."
     )
     titles = {name: bounds.get(name).title for name in runs}
     rounded = looseness.map(lambda ratio: float(f"{ratio:.2g}")).rename(columns=titles).T
-    rounded = rounded.rename(columns=lambda problem: problem.replace("needle", "near ties"))
+    rounded = rounded.rename(columns=_heading)
     return verify.Findings(
         summary,
         claims,
         [
             verify.Control(f"{titles[name]}: the bound divided by 10", judge(name, runs[name], 10))
-            for name in ("R2", "H_regret", "G")
+            for name in ("R1", "H_regret", "G")
         ],
         tables=[verify.Table.from_frame("looseness", rounded, "Each bound divided by the mean regret.")],
     )

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 import approx
 import verify
 from qdepth.envs.finite import Array, greedy
+from qdepth.studies._wording import maths
 
 ROUNDING = 1e-9
 
@@ -63,7 +64,8 @@ def summarise(measured: verify.Measurements) -> verify.Findings:
         "Driving Home has no decisions, Go has too many states, and the rest have continuous ones."
     )
     caption = "Theorem 2's network on the games of Sutton and Barto. Nonzeros are those of the largest stage."
-    return verify.Findings(summary, tables=[verify.Table.from_frame("games", frame, caption)])
+    shown = frame.rename(columns={symbol: maths(symbol) for symbol in "Td"})
+    return verify.Findings(summary, tables=[verify.Table.from_frame("games", shown, caption)])
 
 
 STUDY = verify.Study("games", "Table 1: Theorem 2's network plays the finite games", measure, summarise)

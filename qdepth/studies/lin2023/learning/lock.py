@@ -14,7 +14,7 @@ from qdepth.envs.families import lock
 from qdepth.envs.finite import Array, greedy
 from qdepth.envs.sampling import tally
 from qdepth.studies.lin2023.learning._hard_problems import TABLE
-from qdepth.studies.lin2023.learning._lines import Line, claim, one_constant
+from qdepth.studies.lin2023.learning._lines import LINEAR, Line, claim, one_constant
 from qdepth.studies.lin2023.learning._scores import learned
 
 if TYPE_CHECKING:
@@ -86,13 +86,13 @@ def summarise(measured: verify.Measurements) -> verify.Findings:
         for column in ("failures", "blind_failures")
     )
     summary = (
-        "One of $K^T$ sequences of actions pays, and the logs choose uniformly, so $\\mu = K$. With noisy "
-        f"rewards and a prize of {SCORE:g} standard errors, regret grew with each stage by the factors "
-        f"{', '.join(f'{growth:.2f}' for growth in growths)} at $K$ = 2, 3, 4. Theory gives "
-        f"$\\sqrt{{\\mu}}$, and Corollary 2 allows $3\\mu$. The learner failed on {shares.min().min():.0%} "
-        f"to {shares.max().max():.0%} of the locks in a batch, so the prize is near the edge of what the "
-        "data reveal. A learner that ignores the data has the same growth, so the learner must also fail "
-        "clearly less often than guessing does."
+        "As in a combination lock, one of $K^T$ sequences of actions pays, and the logs choose uniformly, so "
+        f"$\\mu = K$. With noisy rewards and a prize of {SCORE:g} standard errors, regret grew with each "
+        f"stage by the factors {', '.join(f'{growth:.2f}' for growth in growths)} at $K$ = 2, 3, 4. Theory "
+        f"gives $\\sqrt{{\\mu}}$, and Corollary 2 allows $3\\mu$. The learner failed on "
+        f"{shares.min().min():.0%} to {shares.max().max():.0%} of the locks in a batch, so the prize is near "
+        "the edge of what the data reveal. A learner that ignores the data has the same growth, so the "
+        "learner must also fail clearly less often than guessing does."
     )
     table = verify.Table(
         "growth",
@@ -101,12 +101,16 @@ def summarise(measured: verify.Measurements) -> verify.Findings:
         "The factor by which each quantity grows with one more stage, with 95% intervals.",
     )
     about = (
-        f"On the locks, the learner fails at most {SHARE_LIMIT:.0%} as often as guessing. Learner: {TABLE}."
+        f"Where only one sequence of actions pays, the learner fails at most {SHARE_LIMIT:.0%} as often as "
+        f"guessing. Learner: {TABLE}."
     )
     linear = replace(lines[-1], statement=bounds.parse("C T / sqrt(m)"))
     return verify.Findings(
         summary,
-        [claim(lines, TABLE), verify.Claim(bounds.get("corollary2"), about, beats_guessing)],
+        [
+            claim(lines, TABLE),
+            verify.Claim(bounds.get("corollary2"), about, beats_guessing, learner=LINEAR, supporting=True),
+        ],
         [
             verify.Control("A bound that grows only in proportion to $T$", one_constant([linear])),
             verify.Control("A learner that ignores the data, and so fails as often as guessing", blind),

@@ -77,10 +77,11 @@ def with_class(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def lines_of(name: str, measured: verify.Measurements) -> list[Line]:
-    problems = hard.PROBLEMS | {"a": "cells in groups of three, with ample data"}
+    problems = {varied: f"{problem}; {hard.BY_CELL}" for varied, problem in hard.PROBLEMS.items()}
+    problems["a"] = "ample data; fitted with one value for every three cells"
     return [
         Line(
-            f"{problem}; table",
+            problem,
             with_class(measured[f"{name}_{varied}"]),
             CAPACITY[name] if varied == "cells" else varied,
             bounds.get(name),
@@ -118,7 +119,7 @@ def summarise(measured: verify.Measurements) -> verify.Findings:
     printed = np.array([2 * pieces_in_a_cube("corollary3", symbols | {"m": m}) for m in by_m])
 
     nearest = curves[curves["n"] == curves["m"].map(2 ** np.log2(predicted).round())]
-    balanced = Line("Weierstrass; histogram of the predicted size", nearest, "m", statement, "q_error")
+    balanced = Line("a sum of waves; histogram of the predicted size", nearest, "m", statement, "q_error")
     unbiased = Line("", curves[curves["n"] == 2].assign(a=0.0), "m", statement, "q_error")
     ratios = found / predicted
     by_episodes, by_entropy, by_mu, _, by_bias = theorem
@@ -129,8 +130,8 @@ def summarise(measured: verify.Measurements) -> verify.Findings:
         f"slopes {by_episodes.fit.slope:.2f} in $m$, {by_entropy.fit.slope:.2f} in the entropy of the class, "
         f"{by_mu.fit.slope:.2f} in $\\mu$ and {by_bias.fit.slope:.2f} in the approximation error. Bounds "
         "whose constants are known have a study of their own.\n\n"
-        f"Histograms of $n$ pieces learn a Weierstrass $Q^*$ with $r = {SMOOTHNESS}$. The error falls, "
-        "and then rises with $n$. "
+        f"Histograms of $n$ pieces learn a $Q^*$ that is a sum of ever finer waves, with the smoothness "
+        f"$r = {SMOOTHNESS}$. The error falls, and then rises with $n$. "
         f"Its minimum lies at {ratios.min():.2f} to {ratios.max():.2f} times the $n$ that "
         f"balances bias and variance, and moves with the slope {growth.slope:.2f} in $m$, where $d/(2r+d)$ "
         f"is {1 / (2 * SMOOTHNESS + 1):.2f}. The paper's $n_t$ has that slope but leaves out the size of "

@@ -86,7 +86,7 @@ def lines_of(name: str, measured: verify.Measurements) -> list[Line]:
         runs = measured[f"{name}_{varied}"]
         runs = runs.assign(d=d, N=(runs["cells"] ** (1 / d)).round().astype(int))
         against = "N" if varied == "cells" else varied
-        lines.append(Line(f"{problem}, d = {d}; table", runs, against, bounds.get(name)))
+        lines.append(Line(f"{problem}, $d = {d}$; {hard.BY_CELL}", runs, against, bounds.get(name)))
     return lines
 
 
@@ -97,26 +97,29 @@ def summarise(measured: verify.Measurements) -> verify.Findings:
     gates = Line(problem, measured["gates"], "m", statement, "q_error")
     coarse = Line("", gates.runs.assign(q_error=gates.runs["coarse_q_error"]), "m", statement, "q_error")
     sparse = [
-        Line("a sparse Q-function; table", measured["sparse"], "s", None, y) for y in ("q_error", "regret")
+        Line(f"a sparse Q-function; {hard.BY_CELL}", measured["sparse"], "s", None, y)
+        for y in ("q_error", "regret")
     ]
     others = [
         Line(problem, measured["gates"], "m", statement),
         *sparse,
-        Line("K equally likely actions; table", measured["actions"], "K"),
+        Line(f"$K$ equally likely actions; {hard.BY_CELL}", measured["actions"], "K"),
     ]
     summary = (
-        "In each cell of a grid one hidden action leads the other by a little, and rewards are noisy. The "
-        "learner is a table: least squares with one value for each true cell and action. Its regret has the "
-        f"slopes {by_m.fit.slope:.2f} in $m$, {by_N.fit.slope:.2f} in $N$ and {by_mu.fit.slope:.2f} in "
-        f"$\\mu$, where the bound, with its logarithms, has {by_m.bound_slope:.2f}, {by_N.bound_slope:.2f} "
-        f"and {by_mu.bound_slope:.2f}. In $T$ regret has the slope {by_T.fit.slope:.2f}, while the bound is "
-        "exponential; on the combination lock, regret is exponential too.\n\n"
-        "The sweep in $m$ keeps one problem, whose leads have every size, so a learner that ignores the data "
-        "fails it. The other sweeps scale the lead to the noise. There the table's regret is "
+        "In each cell of a grid one of two actions is a little better, and rewards are noisy. The "
+        "learner is a table of values: least squares with one value for each true cell and action. Its "
+        f"regret has the slopes {by_m.fit.slope:.2f} in $m$, {by_N.fit.slope:.2f} in $N$ and "
+        f"{by_mu.fit.slope:.2f} in $\\mu$, where the bound, with its logarithms, has {by_m.bound_slope:.2f}, "
+        f"{by_N.bound_slope:.2f} and {by_mu.bound_slope:.2f}. In $T$ regret has the slope "
+        f"{by_T.fit.slope:.2f}, while the bound is exponential; where only one sequence of actions pays, "
+        "regret is exponential too.\n\n"
+        "The sweep in $m$ keeps one problem, whose cells range from clear choices to near ties, so a learner "
+        "that ignores the data fails it. In the other sweeps the actions differ by as little as the noise. "
+        "There the table's regret is "
         f"{share_of_random(by_N.runs):.0%} of a random policy's.\n\n"
         "No network is trained here. The table is a linear model, and so is Theorem 2's network once its "
-        "gates are set to the true grid, so on a known grid the rate owes nothing to depth. The long "
-        "study, qdepth verify trained, has networks that must find the grid.\n\n"
+        "gates are set to the true grid, so on a known grid the rate owes nothing to depth. The "
+        "study named 'trained' has networks that must find the grid.\n\n"
         f"The bound has no $s$. Noise on the empty cells keeps the Q-error's slope in $s$ at "
         f"{sparse[0].fit.slope:.2f}, while regret has the slope {sparse[1].fit.slope:.2f}, up to its largest "
         "value at full support."

@@ -166,8 +166,8 @@ def hardest_lines(name: str, measured: verify.Measurements) -> dict[str, Line]:
     for key, runs in measured.items():
         if key.startswith(f"{name}_"):
             sweep = key.removeprefix(f"{name}_")
-            family = "bumps" if "side" in runs else "flat cubes, none of them zero"
-            problem = f"{family}, r = {runs['r'].iloc[0]:g}, d = {runs['d'].iloc[0]}; histogram"
+            family = "random bumps" if "side" in runs else "a nonzero constant on each cube"
+            problem = f"{family}, $r = {runs['r'].iloc[0]:g}$, $d = {runs['d'].iloc[0]}$; histogram"
             lines[sweep] = Line(problem, runs, sweep.removesuffix("_huge"), bounds.get(name))
     return lines
 
@@ -176,7 +176,7 @@ def fixed_lines(name: str, measured: verify.Measurements) -> list[Line]:
     lines = []
     for r, d in WEIERSTRASS[name]:
         runs = best_size(measured[f"weierstrass_{r}_{d}"], "m")
-        problem = f"Weierstrass, r = {r:g}, d = {d}; best number of pieces"
+        problem = f"a sum of waves, $r = {r:g}$, $d = {d}$; best number of pieces"
         lines.append(Line(problem, runs, "m", bounds.get(name), "q_error"))
     return lines
 
@@ -184,12 +184,12 @@ def fixed_lines(name: str, measured: verify.Measurements) -> list[Line]:
 def summarise(measured: verify.Measurements) -> verify.Findings:
     theorem, corollary = (hardest_lines(name, measured) for name in WEIERSTRASS)
     rough, smoother = (fixed_lines(name, measured) for name in WEIERSTRASS)
-    problem = "Weierstrass, r = 1.5, d = 1; straight pieces as Theorem 3's network"
+    problem = "a sum of waves, $r = 1.5$, $d = 1$; straight pieces as Theorem 3's network"
     compiled = Line(problem, measured["compiled"], "m", bounds.get("theorem5"), "q_error")
     two_pieces = measured["weierstrass_1.5_1"].query("pieces == 2")
     stuck = Line("", two_pieces, "m", bounds.get("corollary3"), "q_error")
     problem, sharp = (
-        "sparse Weierstrass, r = 0.5, d = 1; best number of pieces",
+        "a sum of waves on a few cubes, $r = 0.5$, $d = 1$; best number of pieces",
         bounds.get("corollary3_sharp"),
     )
     by_s, by_N = (
@@ -200,17 +200,19 @@ def summarise(measured: verify.Measurements) -> verify.Findings:
     summary = (
         "Bumps of random sign, as small as the noise, are the hardest smooth problems. A histogram's regret "
         f"on them has the slope {huge.fit.slope:.3f} in $m$ at $r = 2$ and $d = 1$. The bound, with its "
-        f"logarithm, has {huge.bound_slope:.3f}. It is {share_of_random(huge.runs):.0%} of a random "
-        "policy's. With as many pieces as the theorem prescribes, regret has the slopes "
-        f"{cubes.fit.slope:.2f} in $N$, with $s = N^d$, and {rare.fit.slope:.2f} in $\\mu$. The bound has "
-        f"{cubes.bound_slope:.2f} and {rare.bound_slope:.2f}. In $T$ regret has the slope "
+        f"logarithm, has {huge.bound_slope:.3f}. The histogram's regret is "
+        f"{share_of_random(huge.runs):.0%} of a random policy's. With as many pieces as the theorem "
+        f"prescribes, regret has the slopes {cubes.fit.slope:.2f} in $N$ and {rare.fit.slope:.2f} in $\\mu$. "
+        f"The bound has {cubes.bound_slope:.2f} and {rare.bound_slope:.2f}. Since $s = N^d$ throughout, only "
+        "the combined power of $N$ and $s$ is tested. In $T$ regret has the slope "
         f"{theorem['T'].fit.slope:.2f}, while the bound is exponential.\n\n"
-        "Those problems shrink with the noise, so any policy has their slopes. A Weierstrass function stays "
-        "fixed as $m$ grows, so a learner that ignores the data fails on it. The Q-error's slopes on three "
-        f"of them are {', '.join(f'{line.fit.slope:.2f}' for line in fixed)}, and the bound's are "
+        "Those problems shrink with the noise, so any policy has their slopes. A sum of ever finer waves (a "
+        "Weierstrass function) has an exact smoothness and stays fixed as $m$ grows, so a learner that "
+        "ignores the data fails on it. The Q-error's slopes on three such sums "
+        f"are {', '.join(f'{line.fit.slope:.2f}' for line in fixed)}, and the bound's are "
         f"{', '.join(f'{line.bound_slope:.2f}' for line in fixed)}.\n\n"
-        "No network is trained here: every learner is linear least squares on an even grid. The long "
-        "study, qdepth verify trained, has networks that are told no grid.\n\n"
+        "No network is trained here: every learner is linear least squares on an even grid. The "
+        "study named 'trained' has networks that are told no grid.\n\n"
         "With a sparse $Q^*$ and the best number of pieces, not the prescribed one, the Q-error has the "
         f"slopes {by_s.fit.slope:.2f} in $s$ and {by_N.fit.slope:.2f} in $N$. "
         "Our sharper form of Corollary 3 has "
@@ -236,7 +238,7 @@ def summarise(measured: verify.Measurements) -> verify.Findings:
             verify.Figure(
                 "regret", f"A histogram's regret. {dashes}", partial(draw_panels, shown), size=(5.5, 4.2)
             ),
-            verify.Figure("rates", f"Q-error on Weierstrass functions. {dashes}", partial(draw, fixed)),
+            verify.Figure("rates", f"Q-error on sums of waves. {dashes}", partial(draw, fixed)),
         ],
         [slope_table([*theorem.values(), *corollary.values(), *fixed, compiled, by_s, by_N])],
     )

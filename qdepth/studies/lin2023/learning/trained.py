@@ -15,6 +15,7 @@ import numpy as np
 import bounds
 import verify
 from qdepth.studies._diverged import reporting_divergence
+from qdepth.studies._wording import maths
 from qdepth.studies.lin2023.learning import theorem4, theorem5
 from qdepth.studies.lin2023.learning._lines import AXES, QUANTITIES, Line, claim, slope_table, zero_control
 from qdepth.studies.lin2023.learning._scores import UNIT, fitted, score, share_of_random
@@ -115,6 +116,16 @@ def fair(judged: verify.Claim, runs: pd.DataFrame) -> verify.Claim:
     return replace(judged, verdict=verify.Verdict("inconclusive", reason))
 
 
+def in_brief(network: Line, linear: Line) -> str:
+    """How far the networks were tested, and their slope and level beside the linear fit's."""
+    ratio = network.points[1][:, -1].mean() / linear.points[1][:, -1].mean()
+    return (
+        f"Up to {network.points[0][-1]:,.0f} episodes, the networks' error in $Q$ has the slope "
+        f"{network.fit.slope:.2f} in $m$ (the bound has {network.bound_slope:.2f}), and ends at {ratio:.2g} "
+        "times a linear fit's."
+    )
+
+
 def comparison(name: str, network: Line, linear: Line, reached: pd.Series) -> str:
     """The network's Q-error beside the linear fit's, in a paragraph."""
     sizes, errors = network.points[0], network.points[1].mean(axis=0)
@@ -144,7 +155,8 @@ def summarise(measured: verify.Measurements) -> verify.Findings:
                 rows.append([TITLES[name], kind, m, *(float(f"{figure:.2g}") for figure in figures)])
         # Only the Q-error is claimed. Where the leads shrink with m, any policy's regret has the right slope.
         network, linear = lines[name, "network", "q_error"], lines[name, "linear", "q_error"]
-        claims.append(fair(claim([network], learners["network"]), runs))
+        judged = fair(claim([network], learners["network"], "trained deep networks"), runs)
+        claims.append(replace(judged, proviso=in_brief(network, linear)))
         paragraphs.append(comparison(name, network, linear, fits_as_well(runs)))
     introduction = (
         "Fully connected ReLU networks start from random weights, are told nothing of the grid, and minimise "
@@ -152,7 +164,14 @@ def summarise(measured: verify.Measurements) -> verify.Findings:
         "squares on the true grid fits the same logs. The theorems speak of an exact minimiser, which "
         "training by gradient need not find."
     )
-    columns = ["problem", "learner", "m", "Q-error", "regret", "regret over a random policy's"]
+    columns: list[str | verify.Formula] = [
+        "problem",
+        "learner",
+        maths("m"),
+        "Q-error",
+        "regret",
+        "regret over a random policy's",
+    ]
     caption = "Trained networks and linear fits on the same logs. Dashes have the shape of the bound."
     return verify.Findings(
         "\n\n".join([introduction, *paragraphs]),
@@ -176,11 +195,7 @@ def draw(lines: dict[tuple[str, str, str], Line], figure: Figure) -> None:
 
 STUDY = reporting_divergence(
     verify.Study(
-        "trained",
-        "Theorems 4 and 5 with networks that are trained by gradient",
-        measure,
-        summarise,
-        long=True,
+        "trained", "Theorems 4 and 5 with networks that are trained by gradient", measure, summarise
     ),
     "theorem4",
 )
