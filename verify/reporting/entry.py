@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass, field, replace
 
 from verify.reporting.quotation import Quotation
-from verify.reporting.record import Check, Power, Record, listed, sharper_by, sharpest
+from verify.reporting.record import Check, Power, Record, each_once, listed, sharper_by, sharpest
 from verify.reporting.tally import comparisons, tally
 
 KINDS = {
@@ -182,7 +182,7 @@ class Entry:
             return comparisons(self.checks)
         sentences = self._tallies(brief=True)
         if self.tested:
-            tested = sharpest(self.tested)
+            tested = each_once(self.tested)
             symbols = listed(power.phrase for power in tested)
             gap = f", but not of {self._gaps('or')}" if self.untested else ""
             sentences.append(f"We tested the power{'s' * (len(tested) > 1)} of {symbols}{gap}.")

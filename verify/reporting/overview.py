@@ -30,9 +30,9 @@ OUTCOMES = {
 
 
 RATES = {
-    "survives": "the rate in the sample size survives our tests in {}",
-    "held": "{} held, in tests too coarse to judge the rate in the sample size",
-    "undecided": "our tests of {} are undecided",
+    "survives": "the rate in the sample size survives our tests: {}",
+    "held": "the bound held, in tests too coarse to confirm its rate: {}",
+    "undecided": "our tests are undecided: {}",
 }
 """What each of `Entry.rate_outcomes` says of some statements."""
 
@@ -76,15 +76,15 @@ class Chapter:
 
 
 def _rates(entries: Sequence[Entry]) -> list[str]:
-    """A sentence for each learner, since a rate that one learner keeps says nothing of another."""
+    """Sentences for each learner apart, since a rate that one learner keeps says nothing of another."""
     names: dict[str, dict[str, list[str]]] = {}
     for entry in entries:
         for learner, outcome in entry.rate_outcomes.items():
             names.setdefault(learner, {}).setdefault(outcome, []).append(entry.name)
     sentences = []
     for learner, found in names.items():
-        said = ", and ".join(text.format(listed(found[key])) for key, text in RATES.items() if key in found)
-        sentences.append(f"With {learner}, {said}." if learner else f"{said[0].upper()}{said[1:]}.")
+        for said in (text.format(listed(found[key])) for key, text in RATES.items() if key in found):
+            sentences.append(f"With {learner}, {said}." if learner else f"{said[0].upper()}{said[1:]}.")
     return sentences
 
 

@@ -68,10 +68,18 @@ def sharpest(powers: Iterable[Power]) -> list[Power]:
     return [best[symbol] for symbol in sorted(best, key=str.lower)]
 
 
+def each_once(powers: Iterable[Power]) -> list[Power]:
+    """The `sharpest`, with one power for symbols that only ever moved together."""
+    groups: dict[frozenset[str], Power] = {}
+    for power in sharpest(powers):
+        groups.setdefault(frozenset((power.symbol, *power.moved_with)), power)
+    return list(groups.values())
+
+
 def sharper_by(powers: Sequence[Power]) -> str:
     """The least sharpening that was caught for each symbol, as "sharper by 0.1 in $m$ or $n$"."""
     symbols: dict[float, list[str]] = {}
-    for power in sharpest(powers):
+    for power in each_once(powers):
         if power.caught_at is not None:
             symbols.setdefault(power.caught_at, []).append(power.phrase)
     phrases = [f"by {amount:g} in {listed(symbols[amount], 'or')}" for amount in sorted(symbols)]

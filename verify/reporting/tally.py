@@ -12,12 +12,13 @@ VERBS = {"violated": "failed", "holds": "held", "inconclusive": "was not decided
 
 
 def tally(checks: Sequence[Check], brief: bool = False) -> str:
-    """The predicate of a sentence, with the learners. If `brief`, checks that all held are not counted."""
+    """The predicate of a sentence, with the learners. If `brief`, it is one word where all held."""
+    if brief and all(check.word == "holds" for check in checks):
+        return VERBS["holds"]
     clauses = []
     for word, verb in VERBS.items():
         if alike := [check for check in checks if check.word == word]:
-            is_plain = brief and word == "holds" and len(alike) == len(checks)
-            clause = verb if is_plain else f"{verb} in {_share(len(alike), len(checks))}"
+            clause = f"{verb} in {_share(len(alike), len(checks))}"
             learners = listed(dict.fromkeys(check.learner for check in alike if check.learner))
             clauses.append(f"{clause} (with {learners})" if learners else clause)
     return listed(clauses)

@@ -46,7 +46,7 @@ def fqe() -> Statement:
         ],
         kind="reading",
         finding="The bound stands under the usual convention of rewards in $[0, 1]$, which the slides leave "
-        "unsaid. It does need that convention.",
+        "unsaid. Our case with larger rewards shows why it matters.",
         difference="Our form is the same formula. It states that convention, and that each step has fresh "
         "data.",
         constants=["C"],

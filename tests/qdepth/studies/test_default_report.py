@@ -1,5 +1,9 @@
 """Plain `qdepth verify`, as a user runs it. No other test runs these studies in full."""
 
+import json
+import re
+from pathlib import Path
+
 import bounds
 from qdepth.studies.lin2023.approximation import lemma1
 from qdepth.studies.lin2023.learning import errata_assumptions, errata_regret
@@ -34,3 +38,16 @@ def test_every_statement_is_judged_conclusively_and_every_erratum_is_shown(cli):
 
     for name, size in (("theorem1", "m"), ("theorem4", "m"), ("theorem5", "m"), ("fqe", "K")):
         assert any(size in row["tested"] for row in standing if row["statement"] == name), name
+
+    assert {row["statement"] for row in verdicts if row["study"] == "trained"} == {"theorem4", "theorem5"}
+    explicit = [row["reason"] for row in verdicts if row["statement"] in ("R1", "R2", "G", "G_markov")]
+    assert len(set(explicit)) == len(explicit)
+    assert not [row["about"] for row in verdicts if re.search(r"\[-?\d\d\.\d+, ", row["reason"])]
+
+    records = json.loads(Path("report/.qdepth-report.json").read_text())["studies"]
+    checks = [check for record in records for check in record["claims"]]
+    assert all(check["case"] for check in checks if check["word"] == "violated")
+    tables = [
+        item["inline"] for record in records for item in record["exhibits"] if item["folder"] == "tables"
+    ]
+    assert not re.findall(r"<t[dh][^>]*>(?:inf<|[^<]*(?:Q\*|\b\w = \d|\$))", "".join(tables))

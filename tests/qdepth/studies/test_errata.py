@@ -1,5 +1,6 @@
 import itertools
 import math
+import re
 
 import numpy as np
 import pytest
@@ -53,6 +54,19 @@ def test_the_papers_clip_costs_one_half_on_a_problem_that_meets_its_hypotheses()
         errata_assumptions.clipped_learner(form, 1000)[0] for form in bounds.forms("theorem5").values()
     ]
     assert regrets == [0.5, 0]
+
+
+def test_each_row_of_the_errata_says_why_it_fails_and_no_reading_is_called_violated():
+    measured, findings = errata_assumptions.STUDY.examine(verify.Run())
+    (table,) = findings.tables
+    rows = {claim.bound.name: row for claim, row in zip(findings.claims, table.rows, strict=True)}
+    (clipped,) = (claim for claim in findings.claims if claim.bound.name == "theorem5")
+
+    assert rows["theorem5"][-1].startswith("error: no constant serves")
+    assert "the regret stays at $0.5$, while the bound (with $C = 1$) goes from" in clipped.verdict.reason
+    assert all(f"({', '.join(f'{x:g}' for x in row)})" in clipped.case for row in errata_assumptions.BRANCHES)
+    assert (rows["fqe"][1], rows["fqe"][-1].split(":")[0]) == ("our reading", "reading")
+    assert not re.search("violated|corrected", table.csv() + findings.summary + measured["cases"].to_csv())
 
 
 def test_the_case_against_theorem1_meets_its_hypotheses():

@@ -64,6 +64,23 @@ def test_a_bound_that_falls_with_the_horizon_is_refuted(name):
     assert one_constant([times(line, (3 * mu) ** (1 - T) * T**-5)]) == "violated"
 
 
+def growing_as(line, power):
+    """The line with a regret of this power, and so little noise that its two seeds decide."""
+    noise = np.random.default_rng(0).lognormal(0, 1e-3, len(line.runs))
+    return replace(line, runs=line.runs.assign(regret=line.runs[line.against] ** power * noise))
+
+
+@pytest.mark.parametrize("name", ["theorem5", "corollary3"])
+def test_the_power_of_n_is_tested_only_with_that_of_s(name):
+    line = growing_as(hardest(name)["N"], 0.5)
+    assert verify.sharpen(line.statement, one_constant([line]))["N"].moved_with == ("s",)
+
+
+def test_a_ratio_that_plunges_with_the_horizon_gets_words_and_no_interval():
+    verdict = one_constant([growing_as(hardest("theorem5")["T"], 0.5)])
+    assert verdict.reason.startswith("In $T$ the bound outgrows the regret")
+
+
 def test_theorem_5_with_its_power_of_m_wrong_by_a_tenth_is_refuted():
     line = theorem5.hardest_lines("theorem5", {"theorem5_m": theorem5.huge_sweep(verify.Run())})["m"]
     assert one_constant([line]) == "holds"
@@ -94,7 +111,7 @@ def learner_returns_zero(monkeypatch):
         ("theorem1", 2, {"theorem1", "corollary1"}),
         ("theorem4", 2, {"theorem4", "corollary2"}),
         ("theorem5", 2, {"theorem5", "corollary3"}),
-        ("explicit", 6, set(explicit.IN_MEAN)),
+        ("explicit", 6, {"S_regret", "H_regret", "G"}),
         ("lock", 3, {"corollary2"}),
         ("figure5", 12, {"H_regret"}),
         ("trained", 2, {"theorem4", "theorem5"}),

@@ -76,6 +76,7 @@ def test_a_network_on_the_ledge_errs_as_one_that_sees_only_the_mean_risk():
 def test_the_ledge_attains_and_tests_the_powers_of_kappa_and_h(on_ledges):
     findings = fqe_shift.summarise(on_ledges)
 
+    assert ["Besov norm" in claim.proviso for claim in findings.claims] == [False, True]
     for claim, symbol in zip(findings.claims, ("kappa", "H"), strict=True):
         outcomes = verify.sharpen(claim.bound, claim.verdict)
         assert (claim.verdict, claim.verdict.attained) == ("holds", True)

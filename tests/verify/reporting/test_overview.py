@@ -37,7 +37,7 @@ def test_statements_are_counted_once_under_their_gravest_kind():
 
     assert found.summary() == (
         "Lin et al.: Of 3 statements checked, 1 has an error, 1 fails only at the edge of its range "
-        "and 1 stands as printed (with a note on our reading)."
+        "and 1 stands as printed (with a note on our reading). The error has a repair."
     )
     assert [row["kind"] for row in found.to_dict()["verdicts"]][2:] == [
         "error",
@@ -68,7 +68,7 @@ def test_a_finding_that_this_run_did_not_show_is_given_as_on_record_and_not_coun
         assert "1 has an error" not in report(claim).summary()
         assert "On record, it has an error" in report(claim).html()
     assert "On record, it has an error" in said(report(printed("theorem5", kind="misprint")))
-    assert "our form holds The printed form was not checked in this run." in said(report(corrected("kappa")))
+    assert "our form holds The printed form was not checked in this run." in said(report(corrected("eq14")))
     assert "The printed form held in its one check." in said(report(printed("kappa", HOLDS)))
 
 
@@ -96,7 +96,7 @@ def test_against_known_constants_a_fixed_symbol_or_an_exponent_is_not_called_tes
     found = report(verify.Claim(claim, "a case", verify.judge(claim, runs, deterministic=True).verdict))
 
     assert found.to_dict()["verdicts"][0]["tested"] == ["n"]
-    assert "With the same constants" in said(found)
+    assert "With the same constants" in found.html()
 
 
 @pytest.mark.parametrize(("slope", "word"), [(-0.5, "violated"), (-0.25, "holds"), (-0.1, "holds")])

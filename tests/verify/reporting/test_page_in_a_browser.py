@@ -1,9 +1,11 @@
 """The report on a telephone, on paper, by keyboard and in the dark, in Chromium."""
 
+import io
 import re
 import shutil
 
 import pytest
+from matplotlib.image import imread
 from playwright.sync_api import sync_playwright
 
 import bounds
@@ -36,7 +38,8 @@ def tab(tmp_path_factory):
     wide = verify.Table(
         "wide", [f"column {k}" for k in range(12)], [[verify.Interval(0.1234, 0.2345, 0.2)] * 12]
     )
-    findings = verify.Findings("Text.", claims, [verify.Control("a control", failed)], tables=[wide])
+    figure = verify.Figure("line", "A line.", lambda canvas: canvas.subplots().plot([0, 1]))
+    findings = verify.Findings("Text.", claims, [verify.Control("a control", failed)], [figure], [wide])
     study = verify.Study(LONG_NAME, LONG_NAME, lambda run: {}, lambda measured: findings)
     address = verify.run_studies([study]).save(tmp_path_factory.mktemp("report")).as_uri()
     with sync_playwright() as playwright:
@@ -70,6 +73,23 @@ def test_paper_gets_every_section_unfolded_and_nothing_cut(tab):
     assert page.evaluate(STICKING_OUT, ".maths, td, th, p") == []
     width, height = re.search(rb"/MediaBox \[0 0 (\S+) (\S+)\]", page.pdf(prefer_css_page_size=True)).groups()
     assert (round(float(width)), round(float(height))) == (595, 842)
+
+
+def test_on_paper_no_page_may_end_between_a_papers_heading_and_its_table(tab):
+    breaks = """() => [...document.querySelectorAll(".overview")].map(table => {
+        const opening = table.previousElementSibling, style = getComputedStyle(opening);
+        return [opening.firstElementChild.tagName, style.breakInside, style.breakAfter].join();
+    })"""
+    assert set(tab(A4_TEXT_WIDTH, media="print").evaluate(breaks)) == {"H2,avoid,avoid"}
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_a_figure_has_the_background_of_its_page_and_can_be_seen_on_it(tab, scheme):
+    shot = tab(1000, unfolded=True, color_scheme=scheme).locator("figure img").screenshot()
+    brightness = imread(io.BytesIO(shot))[..., :3].mean(axis=2)
+
+    assert (brightness.mean() < 0.2) == (scheme == "dark")
+    assert brightness.max() - brightness.min() > 0.7
 
 
 def test_the_keyboard_follows_a_statement_to_its_section_and_folds_it(tab):

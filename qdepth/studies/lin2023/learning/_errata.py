@@ -140,18 +140,19 @@ class Family:
     @property
     def is_decided_by_growth(self) -> bool:
         """Whether no single case settles it, so that the verdict is on how the needed constant grows."""
-        return self.unknown_constant and not ((self.allowed <= 0) & (self.happens > self.allowed)).any()
+        return self.unknown_constant and not _hopeless(self.happens, self.allowed).any()
 
     @property
     def hardest(self) -> int:
-        """The case in which the bound allows the least for what happens."""
+        """The first case that no constant could mend, or else that in which the bound allows the least."""
+        if (hopeless := _hopeless(self.happens, self.allowed)).any():
+            return int(np.argmax(hopeless))
         return int(np.argmin(self.allowed / self.happens))
 
     @property
     def growth(self) -> float:
-        """The power of the size that the needed constant has grown by, from the first case to the last."""
-        needed = self.happens / self.allowed
-        return float(np.log(needed[-1] / needed[0]) / np.log(self.sizes[-1] / self.sizes[0]))
+        """The log-log slope of the needed constant."""
+        return _fit(self.sizes, self.happens / self.allowed).slope
 
     @property
     def slack(self) -> float | None:
@@ -168,18 +169,26 @@ class Family:
         return replace(self, allowed=self.allowed / sizes**by).verdict
 
 
+def _hopeless(happens: np.ndarray, allowed: np.ndarray) -> np.ndarray:
+    return (allowed <= 0) & (happens > allowed)
+
+
+def _fit(sizes: np.ndarray, needed: np.ndarray) -> verify.RateFit:
+    return verify.fit_rate(sizes, needed / needed.min(), transient=False, deterministic=True)
+
+
 def some_constant(
     sizes: np.ndarray, happens: np.ndarray, allowed: np.ndarray, parameter: str
 ) -> verify.Verdict:
     """Judge `happens <= C * allowed` for one positive C, along a family of exact values with rising sizes."""
-    if (hopeless := (allowed <= 0) & (happens > allowed)).any():
+    if (hopeless := _hopeless(happens, allowed)).any():
         i = np.argmax(hopeless)
         found = f"{happens[i]:.3g} against a bound of {allowed[i]:.3g} at ${parameter} = {number(sizes[i])}$"
         return verify.check(False, f"No positive constant works: {found}.")
     if not happens.any():
         return verify.Verdict("inconclusive", f"The left side is 0 in all {len(sizes)} cases.")
     needed = happens / allowed
-    fit = verify.fit_rate(sizes, needed / needed.min(), transient=False, deterministic=True)
+    fit = _fit(sizes, needed)
     reason = (
         f"The constant needed {_course(needed)}, with a log-log slope of {fit.slope:z.2f} in ${parameter}$."
     )
@@ -208,8 +217,8 @@ def table(errata: Sequence[Erratum], cases: pd.DataFrame) -> verify.Table:
             numbers = map(maths, (f"{erratum.parameter} = {sizes}", left, right))
             rows.append([verify.Latex(erratum.about), form, *numbers, _outcome(claim, family)])
     caption = (
-        "The two sides of each form. An unknown constant is set to 1 here, but may be any number. So a left "
-        "side below the right proves nothing: what counts is whether their ratio keeps growing."
+        "The two sides of each form. An unknown constant is set to 1 here, but may be any number. So it does "
+        "not matter which side is the larger, but whether their ratio keeps growing on log-log axes."
     )
     return verify.Table(
         "errata", ["claim", "form", "at", "left side", "right side", "outcome"], rows, caption
@@ -220,10 +229,10 @@ def _outcome(claim: verify.Claim, family: Family) -> str:
     if claim.verdict != "violated":
         return str(claim.verdict)
     if family.is_decided_by_growth:
-        why = f"left over right grows as the power {family.growth:.2f} of ${family.parameter}$"
+        why = f"no constant serves, as left over right grows with the slope {family.growth:.2f}"
     else:
         why = "the right side is not positive" if family.unknown_constant else "the left side is the larger"
-    return verify.Latex(f"{claim.kind or claim.verdict}: {why}")
+    return f"{claim.kind or claim.verdict}: {why}"
 
 
 def errata_study(

@@ -110,6 +110,9 @@ def one_constant(lines: Sequence[Line]) -> verify.Verdict:
     assert statement is not None
     runs = pd.concat([line.completed.assign(line=number) for number, line in enumerate(lines)])
     along = list(dict.fromkeys(line.against for line in lines))
+    # Where every cube is nonzero, s grows with N. Naming it shows that only their combined power is tested.
+    if any("s" in line.runs and line.runs["s"].nunique() > 1 for line in lines) and "s" not in along:
+        along.append("s")
     # The problems are scaled to the noise at every size, so there is no transient to allow for.
     check = verify.judge(statement, runs, quantity, by="line", along=along, transient=False)
     return in_slopes(check, QUANTITIES[quantity])

@@ -33,7 +33,7 @@ IN_MEAN = ("S_regret", "H_regret", "G_markov", "G")
 JUDGED_ON = {"R2": ["needle, T = 3", "needle, T = 6"], "G_markov": []}
 """The problems of the bounds that are not judged on all. Elsewhere R2 is R1, and G_markov is G.
 
-On the two problems where G_markov is its own, it is thousands of times too large, so a verdict could not fail.
+Where G_markov differs from G, it is thousands of times too large, so a verdict on it could not fail.
 """
 
 SHARPENED = ("T", "mu", "m", "k", "E", "e", "eps")

@@ -120,7 +120,7 @@ def in_brief(network: Line, linear: Line) -> str:
     """How far the networks were tested, and their slope and level beside the linear fit's."""
     ratio = network.points[1][:, -1].mean() / linear.points[1][:, -1].mean()
     return (
-        f"Up to {network.points[0][-1]:,.0f} episodes, the networks' error in $Q$ has the slope "
+        f"Up to {network.points[0][-1]:,.0f} episodes, trained networks' error in $Q$ has the slope "
         f"{network.fit.slope:.2f} in $m$ (the bound has {network.bound_slope:.2f}), and ends at {ratio:.2g} "
         "times a linear fit's."
     )
