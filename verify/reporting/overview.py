@@ -46,20 +46,26 @@ class Chapter:
 
     @property
     def summary(self) -> str:
-        """Whether its rates survive, and its statements counted, each once."""
+        """Its `paragraphs` as one."""
+        return " ".join(self.paragraphs)
+
+    @property
+    def paragraphs(self) -> list[str]:
+        """Whether its rates survive; and its statements counted, each once."""
         stated = [entry for entry in self.entries if not entry.main.empirical]
         counts = Counter(entry.outcome for entry in stated)
         clauses = [
             f"{counts[key]} {verbs[counts[key] > 1]}" for key, verbs in OUTCOMES.items() if counts[key]
         ]
-        sentences = [] if counts["violated"] else _rates(stated)
+        rates = [] if counts["violated"] else _rates(stated)
+        sentences = []
         if stated:
             sentences.append(f"Of {counted(len(stated), 'statement')} checked, {listed(clauses)}.")
         sentences += _errors([entry for entry in stated if entry.outcome == "error"])
         if claimed := [entry for entry in self.entries if entry.main.empirical]:
             compared = comparisons([check for entry in claimed for check in entry.checks])
             sentences.append(f"We tested {counted(len(claimed), 'claim')} about experiments. {compared}")
-        return " ".join(sentences)
+        return [" ".join(paragraph) for paragraph in (rates, sentences) if paragraph]
 
     @property
     def key(self) -> str:

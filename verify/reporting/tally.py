@@ -19,8 +19,8 @@ def tally(checks: Sequence[Check], brief: bool = False) -> str:
     for word, verb in VERBS.items():
         if alike := [check for check in checks if check.word == word]:
             clause = f"{verb} in {_share(len(alike), len(checks))}"
-            learners = listed(dict.fromkeys(check.learner for check in alike if check.learner))
-            clauses.append(f"{clause} (with {learners})" if learners else clause)
+            learners = listed(dict.fromkeys(f"with {check.learner}" for check in alike if check.learner))
+            clauses.append(f"{clause} ({learners})" if learners else clause)
     return listed(clauses)
 
 

@@ -64,7 +64,8 @@ def test_each_row_of_the_errata_says_why_it_fails_and_no_reading_is_called_viola
 
     assert rows["theorem5"][-1].startswith("error: no constant serves")
     assert "the regret stays at $0.5$, while the bound (with $C = 1$) goes from" in clipped.verdict.reason
-    assert all(f"({', '.join(f'{x:g}' for x in row)})" in clipped.case for row in errata_assumptions.BRANCHES)
+    stated = re.findall(r"\$\(\{(\S+)\}, (\d), (\d), (\d)\)\$", clipped.case)
+    assert np.array_equal(np.array(stated, float), errata_assumptions.BRANCHES)
     assert (rows["fqe"][1], rows["fqe"][-1].split(":")[0]) == ("our reading", "reading")
     assert not re.search("violated|corrected", table.csv() + findings.summary + measured["cases"].to_csv())
 

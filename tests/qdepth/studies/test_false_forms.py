@@ -66,7 +66,7 @@ def test_a_bound_that_falls_with_the_horizon_is_refuted(name):
 
 def growing_as(line, power):
     """The line with a regret of this power, and so little noise that its two seeds decide."""
-    noise = np.random.default_rng(0).lognormal(0, 1e-3, len(line.runs))
+    noise = np.random.default_rng(0).lognormal(0, 1e-6, len(line.runs))
     return replace(line, runs=line.runs.assign(regret=line.runs[line.against] ** power * noise))
 
 

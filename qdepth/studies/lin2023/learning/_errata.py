@@ -215,10 +215,12 @@ def table(errata: Sequence[Erratum], cases: pd.DataFrame) -> verify.Table:
             )
             form = "our reading" if claim.kind == "reading" else IN_TABLES[claim.bound.form]
             numbers = map(maths, (f"{erratum.parameter} = {sizes}", left, right))
-            rows.append([verify.Latex(erratum.about), form, *numbers, _outcome(claim, family)])
+            name = claim.bound.cited_as[0].upper() + claim.bound.cited_as[1:]
+            rows.append([verify.Latex(f"{name}: {erratum.about}"), form, *numbers, _outcome(claim, family)])
     caption = (
-        "The two sides of each form. An unknown constant is set to 1 here, but may be any number. So it does "
-        "not matter which side is the larger, but whether their ratio keeps growing on log-log axes."
+        "The two sides of each form, with an arrow from the first case to the last. An unknown constant is "
+        "set to 1, and what counts then is not which side is the larger, but whether their ratio keeps "
+        "growing on log-log axes."
     )
     return verify.Table(
         "errata", ["claim", "form", "at", "left side", "right side", "outcome"], rows, caption

@@ -117,11 +117,11 @@ ERRATA = [
         SAMPLES,
         clipped_learner,
         described="There are four stages, two equally likely actions, and $U = 1$. The first action chooses "
-        "between the rewards $(-1, 1, 1, 1)$, worth 2, and $(-0.5, 1, 1, 0)$, worth 1.5. The last three "
+        "between the rewards $({-1}, 1, 1, 1)$, worth 2, and $({-0.5}, 1, 1, 0)$, worth 1.5. The last three "
         "rewards of the better sequence add up to 3, which a fit bounded by $2U$ must put at 2. So the "
-        "learner values that sequence at 1, and takes the worse one however many episodes it has. The "
-        "hypotheses are met: the states are uniform noise, so $J = 1$ at $p = 2$, and $Q^*$ is constant on "
-        "each cell.",
+        "learner values that sequence at 1, and takes the worse one however many episodes it has, while the "
+        "bound tends to 0. The hypotheses are met: the states are uniform noise, so $J = 1$ at $p = 2$, and "
+        "$Q^*$ is constant on each cell.",
         forms=PRINTED,
     ),
     Erratum(

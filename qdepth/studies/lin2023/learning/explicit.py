@@ -203,7 +203,7 @@ def summarise(measured: verify.Measurements) -> verify.Findings:
     )
     titles = {name: bounds.get(name).title for name in runs}
     rounded = looseness.map(lambda ratio: float(f"{ratio:.2g}")).rename(columns=titles).T
-    rounded = rounded.rename(columns=_heading)
+    columns, rows = ["bound", *map(_heading, PROBLEMS)], rounded.reset_index().to_numpy().tolist()
     return verify.Findings(
         summary,
         claims,
@@ -211,7 +211,7 @@ def summarise(measured: verify.Measurements) -> verify.Findings:
             verify.Control(f"{titles[name]}: the bound divided by 10", judge(name, runs[name], 10))
             for name in ("R1", "H_regret", "G")
         ],
-        tables=[verify.Table.from_frame("looseness", rounded, "Each bound divided by the mean regret.")],
+        tables=[verify.Table("looseness", columns, rows, "Each bound divided by the mean regret.")],
     )
 
 
