@@ -5,12 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, count
 
-import numpy as np
-import sympy as sp
-
 from bounds import Bound
-from bounds.language.symbols import names
-from verify.judging.levels.level import Level
 from verify.judging.mutation import sharpen
 from verify.judging.verdict import Verdict
 from verify.output.figure import Figure
@@ -120,23 +115,8 @@ def _check(claim: Claim, verdict: Verdict) -> Check:
 
 
 def _powers(bound: Bound, verdict: Verdict) -> list[Power]:
-    """What became of each sharper power, leaving out the catches that say nothing of a power."""
-    powers = []
-    for name, found in sharpen(bound, verdict).items():
-        counts = not _moves_only_the_level(name, bound, verdict)
-        caught_at = found.caught_at if counts else None
-        tested = found.tested and counts
-        powers.append(Power(name, symbol_latex(name), tested, caught_at, found.slack, found.moved_with))
-    return powers
-
-
-def _moves_only_the_level(name: str, bound: Bound, verdict: Verdict) -> bool:
-    """Whether sharpening this symbol is just a way to shrink the bound, which the slack already measures.
-
-    That is so against known constants, for a symbol that never varied, or that stands in an exponent.
-    """
-    if not isinstance(verdict.evidence, Level):
-        return False
-    is_fixed = len(np.unique(verdict.evidence.symbols.get(name, 1))) == 1
-    exponents = [power.exp for power in bound.expr.atoms(sp.Pow)]
-    return is_fixed or any(name in names(exponent) for exponent in exponents)
+    """What became of each sharper power."""
+    return [
+        Power(name, symbol_latex(name), found.tested, found.caught_at, found.slack, found.moved_with)
+        for name, found in sharpen(bound, verdict).items()
+    ]
