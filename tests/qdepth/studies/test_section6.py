@@ -245,6 +245,21 @@ def test_pilots_walk_until_the_best_step_size_lies_between_two_worse_ones(arm, b
     assert len(set(seeds[training.final]) - set(seeds[training.pilot])) == 10
 
 
+@pytest.mark.parametrize("arm", [Arm(RECOMMENDER, "expected", 1), Arm(RECOMMENDER, "expected", 3, wide=True)])
+def test_pilots_of_one_layer_find_a_higher_peak_beyond_a_flat_stretch(arm):
+    watched = {3e-4: 166, 1e-3: 194, 3e-3: 190, 1e-2: 234, 3e-2: 225, 1e-1: 204}
+
+    def sweep(trial, job, group, **shared):
+        rows = pd.DataFrame([{"job": pair, "group": group, **shared} for pair in job])
+        if trial is training.pilot:
+            return rows.assign(value=[watched[rate] for _, rate in job])
+        return rows.assign(seed=0, transitions=0, updates=0, validation=1.0, test=1.0)
+
+    tables = training.measure([arm], SimpleNamespace(scale="standard", seed=0, device="cpu", sweep=sweep))
+
+    assert tables["runs"]["rate"].tolist() == [1e-2]
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -49,6 +49,15 @@ def rates_of(scale: str) -> tuple[float, ...]:
     return FIRST_RATES if scale == "quick" else RATES
 
 
+def first_rates_of(arm: Arm, scale: str) -> tuple[float, ...]:
+    """The step sizes from which an arm's pilots start."""
+    has_one_layer = arm.wide or arm.depth == 1
+    if arm.problem == RECOMMENDER and has_one_layer and scale != "quick":
+        # Their scores are flat near FIRST_RATES and rise beyond, so a walk from there stops too soon.
+        return (*FIRST_RATES, 3e-2)
+    return FIRST_RATES
+
+
 def seeds_of(arm: Arm, run: verify.Run) -> tuple[tuple[int, ...], tuple[int, ...]]:
     """The pilots' seeds and the final ones. Every arm of a simulator has the same."""
     recommends = arm.problem == RECOMMENDER

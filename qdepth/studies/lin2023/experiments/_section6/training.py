@@ -40,7 +40,7 @@ def measure(arms: Sequence[Arm], run: verify.Run) -> dict[str, pd.DataFrame]:
     # The deepest go first, so that no core waits long at the end.
     arms = sorted(arms, key=lambda arm: -arm.depth)
     tuned = list(dict.fromkeys(arm.tuned_on for arm in arms))
-    jobs = [(arm.name, rate) for arm in tuned for rate in protocol.FIRST_RATES]
+    jobs = [(arm.name, rate) for arm in tuned for rate in protocol.first_rates_of(arm, run.scale)]
     rounds = []
     while jobs:
         rounds.append(_by_arm(run.sweep(pilot, job=jobs, group=pilot_seeds, **shared)))
