@@ -129,7 +129,7 @@ def summarise(measurements: verify.Measurements) -> verify.Findings:
     for varied, setting, found, powers in _series(measurements):
         fit = verify.fit_rate(*verify.by_seed(found, varied, "error"), transient=False)
         rows.append([varied, verify.Latex(setting), verify.Interval(*fit.interval, fit.slope), *powers])
-    typeset = [[maths(varied), *others] for varied, *others in rows]
+    typeset = [[maths(str(varied)), *others] for varied, *others in rows]
     columns = ["against", "setting", "measured", *FORMS.values()]
     caption = (
         "Mean error with its 95% band, and the slopes of the sharp (dashed) and printed (dotted) bounds."
