@@ -5,10 +5,8 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
-from verify.judging.formulas.trends import Trends
-from verify.judging.levels.level import Level
 from verify.judging.symbols import is_constant
 from verify.judging.verdict import REPORT_BUDGET, Verdict
 
@@ -23,6 +21,14 @@ TESTED_WITHIN = 2
 
 CATCH_LEVEL = REPORT_BUDGET / 100
 """A false form counts as caught if it would be called violated even in a report of a hundred claims."""
+
+
+@runtime_checkable
+class ManySymbols(Protocol):
+    """Evidence in which several symbols may vary together."""
+
+    def moved_with(self, name: str) -> list[str]:
+        """The other symbols from which this one cannot be told."""
 
 
 @dataclass(frozen=True)
@@ -98,7 +104,9 @@ def sharpen(statement: Bound, verdict: Verdict, level: float = CATCH_LEVEL) -> d
             reason = f"These measurements refute no sharper power of {name}."
         else:
             reason = _why_untested(name, verdict, slack)
-        together = evidence.moved_with(name) if tested and isinstance(evidence, Trends | Level) else []
+        together: list[str] = []
+        if tested and isinstance(evidence, ManySymbols):
+            together = evidence.moved_with(name)
         if together:
             reason += f" It moved with {' and '.join(together)}, so only their combined power was tested."
         outcomes[name] = Sharpening(name, tested, caught_at, slack, reason, tuple(together))
